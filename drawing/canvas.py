@@ -1,0 +1,68 @@
+"""Canvas sizes, working sizes and the resizing between them."""
+
+import math
+
+import cv2
+import numpy as np
+
+Size = tuple[int, int]
+
+
+def size_of(picture: np.ndarray) -> Size:
+    return picture.shape[0], picture.shape[1]
+
+
+def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
+    height, width = (max(1, round(side * factor / multiple)) * multiple for side in size)
+    return height, width
+
+
+def with_area(size: Size, side: int, multiple: int = 1) -> Size:
+    """The size with the aspect of `size` and the area of a square of `side`."""
+    return scaled(size, side / math.sqrt(size[0] * size[1]), multiple)
+
+
+def at_most(size: Size, side: int) -> Size:
+    """`size`, shrunk if its area is above that of a square of `side`."""
+    return with_area(size, side) if size[0] * size[1] > side * side else size
+
+
+def resize(picture: np.ndarray, size: Size, enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """Average when shrinking and interpolate when enlarging, with pixel centres kept in place."""
+    if size_of(picture) == size:
+        return picture
+    shrinking = size[0] <= picture.shape[0] and size[1] <= picture.shape[1]
+    return cv2.resize(picture, size[::-1], interpolation=cv2.INTER_AREA if shrinking else enlarging)
+
+
+def resize_picture(picture: np.ndarray, size: Size) -> np.ndarray:
+    """Resize a finished picture, keeping it as sharp as it can be."""
+    return resize(picture, size, cv2.INTER_CUBIC)
+
+
+def resize_nearest(picture: np.ndarray, size: Size) -> np.ndarray:
+    """Resize labels or flats without mixing them."""
+    return cv2.resize(picture, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def resize_mask(mask: np.ndarray, size: Size, cover: float = 0.5) -> np.ndarray:
+    """True where more than the share `cover` of the new pixel was true."""
+    return resize(mask.astype(np.uint8) * np.uint8(255), size) > 255 * cover
+
+
+def to_lab(picture: np.ndarray) -> np.ndarray:
+    """CIELAB in its own units, so that a Euclidean distance is CIE76."""
+    return cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+
+
+def distance_to(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's distance from the nearest true pixel."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+
+
+def grow(mask: np.ndarray, radius: float) -> np.ndarray:
+    return distance_to(mask) <= radius
+
+
+def shrink(mask: np.ndarray, radius: float) -> np.ndarray:
+    return distance_to(~mask) > radius

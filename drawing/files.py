@@ -1,0 +1,25 @@
+"""Picture files, for the command line and the trainer. Inside ComfyUI, LoadImage does this."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+
+def open_rgba(path: Path) -> np.ndarray:
+    with Image.open(path) as file:
+        image = ImageOps.exif_transpose(file)
+    if image.mode.startswith("I"):
+        # Pillow's conversion clips 16-bit grey where it should scale it.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.array(image.convert("RGBA"))
+
+
+def on_paper(picture: np.ndarray, alpha: np.ndarray, shade: int = 255) -> np.ndarray:
+    paper = Image.new("RGB", alpha.shape[::-1], (shade,) * 3)
+    return np.array(Image.composite(Image.fromarray(picture), paper, Image.fromarray(alpha)))
+
+
+def open_rgb(path: Path) -> np.ndarray:
+    rgba = open_rgba(path)
+    return on_paper(rgba[..., :3], rgba[..., 3])

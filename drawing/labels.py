@@ -1,0 +1,98 @@
+"""Label maps: int32, with regions numbered from 1 and 0 for pixels that belong to none yet."""
+
+import cv2
+import numpy as np
+from scipy import sparse
+
+
+def pieces(mask: np.ndarray) -> np.ndarray:
+    """The 4-connected pieces of a mask, so that none passes through a diagonal line."""
+    return cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
+
+
+def areas(labels: np.ndarray) -> np.ndarray:
+    return np.bincount(labels.ravel())
+
+
+def touched(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The whole of every region that `mask` touches."""
+    hit = np.zeros(labels.max() + 1, bool)
+    hit[labels[mask]] = True
+    hit[0] = False
+    return hit[labels]
+
+
+def renumber(labels: np.ndarray) -> np.ndarray:
+    """Number the regions from 1 with none missing."""
+    present = areas(labels) > 0
+    present[0] = False
+    return (np.cumsum(present, dtype=np.int32) * present)[labels]
+
+
+def connected(values: np.ndarray) -> np.ndarray:
+    """Label each 4-connected area of equal values, as a bucket tool finds them."""
+    starts = np.ones(values.shape, bool)
+    starts[:, 1:] = values[:, 1:] != values[:, :-1]
+    runs = np.cumsum(starts, dtype=np.int32).reshape(values.shape) - 1
+    joined = (values[1:] == values[:-1]) & (starts[1:] | starts[:-1])
+    links = (np.ones(joined.sum(), bool), (runs[1:][joined], runs[:-1][joined]))
+    graph = sparse.coo_matrix(links, shape=(runs[-1, -1] + 1,) * 2)
+    return (sparse.csgraph.connected_components(graph, directed=False)[1] + 1)[runs]
+
+
+def flood(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Grow regions into unlabelled pixels, across the smallest colour steps first. Seams stay 0."""
+    # OpenCV gives up the outermost pixels, so it gets a spare frame.
+    frame = ((1, 1), (1, 1))
+    flooded = cv2.watershed(np.pad(picture, (*frame, (0, 0)), "edge"), np.pad(labels, frame))
+    return np.maximum(flooded[1:-1, 1:-1], 0)
+
+
+def spread(labels: np.ndarray, space: np.ndarray) -> np.ndarray:
+    """Grow regions as far as they can go without leaving `space`."""
+    labels = labels * space
+    reached = touched(pieces(space), labels > 0)
+    return flood(labels, cv2.cvtColor(space.view(np.uint8), cv2.COLOR_GRAY2RGB)) * reached
+
+
+def fill_nearest(labels: np.ndarray) -> np.ndarray:
+    """Give each unlabelled pixel to the nearest region."""
+    known = labels > 0
+    if not known.any():
+        return np.ones_like(labels)
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    nearest -= 1
+    return labels[known][nearest]
+
+
+def absorb_small(labels: np.ndarray, area: float) -> np.ndarray:
+    """Split regions into their connected parts, and give parts under `area` to their neighbours."""
+    parts = connected(labels)
+    return renumber(fill_nearest(parts * (areas(parts) >= area)[parts]))
+
+
+def borders(labels: np.ndarray) -> np.ndarray:
+    """The pixels on both sides of every border between regions."""
+    return cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+
+
+def median_colours(picture: np.ndarray, labels: np.ndarray, count: int | None = None) -> np.ndarray:
+    """A table, indexed by label, of each region's median colour."""
+    count = count or labels.max() + 1
+    bins = labels.ravel() * 256
+    medians = []
+    for channel in picture.reshape(-1, picture.shape[-1]).T:
+        below = np.bincount(bins + channel, minlength=count * 256).reshape(count, 256).cumsum(1)
+        medians.append((2 * below >= below[:, -1:]).argmax(1))
+    return np.stack(medians, 1).astype(np.uint8)
+
+
+def paint(colours: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return colours.take(labels, axis=0)
+
+
+def flatten(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each region filled with its median colour."""
+    return paint(median_colours(picture, labels), labels)

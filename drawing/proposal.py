@@ -1,0 +1,58 @@
+"""Turning a backbone's rough colour proposal into flats."""
+
+import cv2
+import numpy as np
+from scipy.cluster.vq import vq
+
+from . import labels as lab
+from .canvas import at_most, resize, resize_nearest, shrink, size_of, to_lab
+
+OPEN_SHARE = 0.12
+_SIDE = 96
+_LEAST_SPREAD = 5.0
+
+
+def _tones(colours: np.ndarray, count: int) -> np.ndarray:
+    """k-means from quantiles along the main axis: unlike a random start, it is steady when lines shift."""
+    centred = colours - colours.mean(0)
+    order = np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1])
+    tones = np.stack([colours[part].mean(0) for part in np.array_split(order, count)])
+    for _ in range(2):
+        nearest = vq(colours, tones)[0]
+        tones = np.stack([colours[nearest == index].mean(0) for index in np.unique(nearest)])
+    return tones
+
+
+def subdivide(labels: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Split open areas where the proposal's colour changes. `fixed` says, by label, which stay whole."""
+    size = size_of(labels)
+    small = resize_nearest(labels, at_most(size, _SIDE))
+    colours = to_lab(resize(proposal, size_of(small)))
+    shares = lab.areas(labels) / labels.size
+    result = labels.copy()
+    for label in np.flatnonzero((shares > OPEN_SHARE) & ~fixed):
+        # Colour near the lines is left out of the blur, or neighbours would bleed in as halos.
+        inside = shrink(small == label, 2.5)
+        if inside.sum() < 32:
+            continue
+        weight = inside.astype(np.float32)[..., None]
+        weighted = np.dstack([colours * weight, weight])
+        blurred = cv2.GaussianBlur(weighted, (0, 0), 2.5) + 0.01 * cv2.GaussianBlur(weighted, (0, 0), 12)
+        field = blurred[..., :3] / np.maximum(blurred[..., 3:], 1e-12)
+        if np.linalg.norm(field[inside].std(0)) < _LEAST_SPREAD:
+            continue
+        region = labels == label
+        tones = _tones(field[inside], 2 + int(shares[label] > 0.25) + int(shares[label] > 0.4))
+        tone = np.zeros(size, np.int32)
+        tone[region] = 1 + vq(resize(field, size)[region], tones, check_finite=False)[0]
+        parts = lab.connected(tone) * region
+        parts *= (lab.areas(parts) >= labels.size / 150)[parts]
+        result[region] = result.max() + lab.fill_nearest(lab.spread(parts, region))[region]
+    return lab.renumber(result)
+
+
+def proposed_colours(labels: np.ndarray, proposal: np.ndarray) -> np.ndarray:
+    """Each region's median colour in the proposal, taken away from its borders where it has room."""
+    inner = shrink(~lab.borders(labels), labels.size**0.5 / 100)
+    counted = labels * (inner | ~lab.touched(labels, inner))
+    return lab.median_colours(resize(proposal, size_of(labels)), counted)

@@ -1,0 +1,1 @@
+"""The bridge, its sampling loop and guidance. Nothing here knows of pictures or of ComfyUI."""

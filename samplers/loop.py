@@ -1,0 +1,59 @@
+"""The sampling loop, and its inversion."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from torch import Tensor
+
+from . import bridge
+from .levels import Sampling
+from .noise import Noise
+
+Denoiser = Callable[[Tensor, float, float], Tensor]
+"""(u, sigma, the share of the steps that is done) -> x0"""
+Disturbance = Callable[[int, Tensor, float], Tensor]
+"""(step, the next state's mean, its standard deviation) -> the next state"""
+
+
+def sample(denoise: Denoiser, u: Tensor, sigmas: Sequence[float], sampling: Sampling, disturb: Disturbance) -> Tensor:
+    """Walk u = x0 + sigma eps down the levels. In this form a bridge has a = 0 and v = sigma^2."""
+    previous = None
+    for index, (sigma, after) in enumerate(pairwise(sigmas)):
+        x0 = estimate = denoise(u, sigma, index / (len(sigmas) - 1))
+        if sampling.second_order and previous is not None and after > 0:
+            # DPM-Solver++(2M): carry the estimate forward to the middle of the step, in log sigma.
+            estimate = x0 + (x0 - previous) * (math.log(sigma / after) / (2 * math.log(sigmas[index - 1] / sigma)))
+        step = bridge.step(0, sigma**2, 0, after**2, sampling.eta)
+        u = disturb(index, step.state * u + step.estimate * estimate, math.sqrt(step.variance))
+        previous = x0
+    return u
+
+
+@dataclass(frozen=True)
+class Inversion:
+    """A picture's own noise: where its run starts, and what each step adds."""
+
+    start: Tensor
+    residuals: list[Tensor]
+
+    def disturb(self, step: int, mean: Tensor, deviation: float) -> Tensor:
+        return mean + self.residuals[step]
+
+
+def invert(denoise: Denoiser, x0: Tensor, sigmas: Sequence[float], sampling: Sampling, noise: Noise) -> Inversion:
+    """Edit-friendly DDPM inversion (Huberman-Spiegelglas et al. 2024): draw each state apart, and solve the steps.
+
+    Residuals are kept unscaled, which also serves the last step, where the deviation is 0.
+    """
+    residuals = []
+
+    def solve(step: int, mean: Tensor, deviation: float) -> Tensor:
+        state = noise.disturb(step, x0, sigmas[step + 1])
+        residuals.append(state - mean)
+        return state
+
+    start = x0 + sigmas[0] * noise(0, x0)
+    sample(denoise, start, sigmas, sampling, solve)
+    return Inversion(start, residuals)

@@ -1,0 +1,68 @@
+"""Stage 3: the finished picture, from a sketch, a palette or both."""
+
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from ..drawing import segments
+from ..drawing.canvas import resize, resize_nearest, resize_picture
+from ..drawing.reading import Drawing
+from ..samplers.levels import Sampling
+from ..samplers.noise import Noise
+from .backbone import Backbone, Brief
+from .guided import Run, close_colours, colour_hold
+from .layers import optional, stacked, together
+from .palette import flats, plan_strokes
+from .small import bundled
+from .watch import Watch, part, unwatched
+
+REALISM = 0.6
+
+
+def render(
+    sketch: Tensor | None = None,
+    palette: Tensor | None = None,
+    seed: int = 0,
+    *,
+    realism: float = REALISM,
+    steps: int = 0,
+    sketch_mask: Tensor | None = None,
+    palette_mask: Tensor | None = None,
+    sketch_strength: float = 1.0,
+    stroke_strength: float = 1.0,
+    concat_until: float = 1.0,
+    polarity: str = "auto",
+    mask_meaning: str = "auto",
+    first_item: int = 0,
+    backbone: Backbone | None = None,
+    sampling: Sampling | None = None,
+    watch: Watch = unwatched,
+) -> Tensor:
+    """A picture of the sketch's size, or of the palette's without one. Stage 2 fills whatever is unpainted."""
+    lines = optional("sketch", sketch, sketch_mask, mask_meaning, polarity)
+    colours = optional("palette", palette, palette_mask, mask_meaning)
+    if not lines and not colours:
+        raise ValueError("There is nothing to render. Connect a sketch, a palette or both.")
+    count, canvas = together(lines, colours)
+    backbone = backbone or bundled()
+    model = backbone.model("image")
+    sampling = sampling or replace(model.sampling, steps=steps or model.sampling.steps)
+    size = model.working_size(canvas)
+
+    def make(index: int, watch: Watch) -> tuple[np.ndarray]:
+        drawing = lines.drawing(index) if lines else Drawing.empty(size)
+        paint = colours.paint(index, sparse=False) if colours else (drawing.picture, np.zeros(drawing.size, bool))
+        filled = paint[0]
+        if not paint[1].all():
+            noise = Noise(seed, "palette", first_item + index)
+            filled = flats(backbone.model("palette"), drawing, plan_strokes(drawing, paint), noise, watch=part(watch, 0, 2))
+            watch = part(watch, 1, 2)
+        layers = model.ink(drawing, size), resize(filled, size), np.ones(size, bool)
+        brief = Brief(*layers, 0.0, sketch_strength, stroke_strength, concat_until)
+        regions = segments.regions_of(resize_nearest(filled, size))
+        run = Run(model, brief, sampling, regions, realism, colour_hold(realism), watch)
+        picture = run.draw(Noise(seed, "image", first_item + index))
+        return (resize_picture(close_colours(picture, brief.palette, regions, run.hold), canvas),)
+
+    return stacked(count, watch, make)[0]

@@ -1,0 +1,169 @@
+"""ComfyUI's IMAGE (N, H, W, C) and MASK (N, H, W) tensors: their limits, batches, sizes and meaning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..drawing import hints, marks, reading
+from ..drawing.canvas import Size, resize
+from ..drawing.files import on_paper
+from .watch import Watch, part
+
+MOST_PIXELS = 64_000_000
+MOST_ITEMS = 256
+MOST_BATCH_PIXELS = 512_000_000
+
+
+def check_limits(name: str, count: int, size: Size) -> None:
+    described = f"{name} is {count} of {size[1]}×{size[0]} pixels"
+    if min(count, *size) < 1:
+        raise ValueError(f"{described}, which is empty.")
+    if size[0] * size[1] > MOST_PIXELS:
+        raise ValueError(f"{described}, over the limit of 64 megapixels. Scale it down first.")
+    if count > MOST_ITEMS or count * size[0] * size[1] > MOST_BATCH_PIXELS:
+        raise ValueError(f"{described}, over a batch's limit of {MOST_ITEMS} pictures or 512 megapixels. Split it up.")
+
+
+def _bytes(name: str, values: Tensor) -> np.ndarray:
+    floats = values.detach().to("cpu", torch.float32).contiguous()
+    if not floats.sum().isfinite():
+        raise ValueError(f"{name} holds NaN or infinite values, so the node before it failed.")
+    rows = floats.numpy().reshape(len(floats), -1)
+    return cv2.addWeighted(rows, 255, rows, 0, 0, dtype=cv2.CV_8U).reshape(floats.shape)
+
+
+def check_aspect(name: str, size: Size, other: str, canvas: Size) -> None:
+    # One per cent, and a pixel for rounding, covers the crop to a multiple of 8 that a VAE makes.
+    if abs(size[0] * canvas[1] - size[1] * canvas[0]) > 0.015 * size[0] * canvas[1] + max(*size, *canvas):
+        raise ValueError(
+            f"{name} is {size[1]}×{size[0]} and {other} is {canvas[1]}×{canvas[0]}. "
+            "Their shapes differ: crop or pad one to match the other."
+        )
+
+
+class Masks:
+    def __init__(self, name: str, masks: Tensor) -> None:
+        self.name, self.masks = name, masks.reshape(-1, *masks.shape[-2:])
+        self.count, self.size = len(self.masks), (masks.shape[-2], masks.shape[-1])
+        check_limits(name, self.count, self.size)
+
+    def at(self, index: int, owner: str, size: Size) -> np.ndarray:
+        mask = _bytes(self.name, self.masks[index % self.count])
+        if mask.min() == mask.max():
+            return np.full(size, mask.flat[0])
+        check_aspect(self.name, self.size, owner, size)
+        return resize(mask, size)
+
+
+@dataclass
+class Layer:
+    """A batch of pictures with its mask, if any. A batch of one serves every item."""
+
+    name: str
+    images: Tensor
+    mask: Tensor | None = None
+    mask_meaning: str = "auto"
+    polarity: str = "auto"
+    _read: tuple[int, reading.Drawing] | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if self.images.ndim != 4 or self.images.shape[3] not in (1, 3, 4) or not self.images.is_floating_point():
+            raise ValueError(
+                f"{self.name} is {self.images.dtype} of shape {tuple(self.images.shape)}, but an IMAGE is "
+                "floating point, as (batch, height, width, 1 or 3 or 4 channels)."
+            )
+        self.size: Size = self.images.shape[1], self.images.shape[2]
+        check_limits(self.name, len(self.images), self.size)
+        self.masks = None if self.mask is None else Masks(f"{self.name}_mask", self.mask)
+        self.count = batch_of({self.name: len(self.images), f"{self.name}_mask": self.masks.count if self.masks else 1})
+
+    def _raw(self, index: int) -> tuple[np.ndarray, np.ndarray | None, str]:
+        """The picture, its mask unless that is all zeros, and what the mask means."""
+        picture = _bytes(self.name, self.images[index % len(self.images)])
+        mask, meaning = self.masks.at(index, self.name, self.size) if self.masks else None, self.mask_meaning
+        if picture.shape[2] == 4 and (mask is None or not mask.any()):
+            mask, meaning = 255 - picture[..., 3], "1 is transparent"
+        picture = picture.repeat(3, 2) if picture.shape[2] == 1 else np.ascontiguousarray(picture[..., :3])
+        return picture, mask if mask is not None and mask.any() else None, meaning
+
+    def picture(self, index: int) -> np.ndarray:
+        picture, mask, meaning = self._raw(index)
+        return picture if mask is None else on_paper(picture, marks.opacity(picture, mask, meaning))
+
+    def page(self, index: int) -> np.ndarray:
+        """A sketch as an opaque picture."""
+        picture, mask, meaning = self._raw(index)
+        return picture if mask is None else marks.as_page(picture, mask, meaning)
+
+    def drawing(self, index: int, blank_ok: bool = False) -> reading.Drawing:
+        index %= self.count
+        if self._read is None or self._read[0] != index:
+            self._read = index, reading.read(self.page(index), self.polarity)
+        drawing = self._read[1]
+        # A single pixel cannot hold a line, so it is not blank for lack of one.
+        if not blank_ok and self.size != (1, 1) and drawing.is_blank():
+            raise ValueError(self._blank(drawing.picture))
+        return drawing
+
+    def _blank(self, picture: np.ndarray) -> str:
+        if self.masks is None and picture.max() < 8:
+            return (
+                f"{self.name} is blank: it is solid black. Marks on a transparent layer load that way; "
+                f"connect the MASK of the same file to {self.name}_mask."
+            )
+        return f"{self.name} is blank: no lines were found in it. Draw some, or connect another picture."
+
+    def paint(self, index: int, sparse: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The colours, and where they count. With no mask, a `sparse` layer's plain ground is unpainted."""
+        picture, mask, meaning = self._raw(index)
+        if mask is not None:
+            alpha = marks.opacity(picture, mask, meaning)
+            return picture, alpha > alpha.max() // 2
+        if not sparse:
+            return picture, np.ones(self.size, bool)
+        if self.masks is None and picture.max() < 8:
+            raise ValueError(self._blank(picture))
+        return picture, hints.painted_on_plain(picture)
+
+
+def batch_of(counts: dict[str, int]) -> int:
+    """Batches of 1 are repeated and equal batches are paired; anything else has no one meaning."""
+    several = {name: count for name, count in counts.items() if count != 1}
+    if len(set(several.values())) > 1:
+        listed = " and ".join(f"{name} has {count}" for name, count in several.items())
+        raise ValueError(f"Batch sizes differ: {listed}. Each must be 1 or match the others.")
+    return max(counts.values())
+
+
+def together(*layers: Layer | None, **counts: int) -> tuple[int, Size]:
+    """The batch size that some layers share, and the first one's size, which the others are brought to."""
+    given = [layer for layer in layers if layer]
+    for layer in given[1:]:
+        check_aspect(layer.name, layer.size, given[0].name, given[0].size)
+    count = batch_of({layer.name: layer.count for layer in given} | counts)
+    check_limits("The result", count, given[0].size)
+    return count, given[0].size
+
+
+def optional(name: str, images: Tensor | None, *details: Tensor | str | None) -> Layer | None:
+    return None if images is None else Layer(name, images, *details)  # type: ignore[arg-type]
+
+
+def stacked(count: int, watch: Watch, make: Callable[[int, Watch], tuple[np.ndarray, ...]]) -> tuple[Tensor, ...]:
+    """Make a batch one item at a time, so that memory is bounded and an item does not depend on its batch."""
+    outputs: list[Tensor] = []
+    for index in range(count):
+        arrays = make(index, part(watch, index, count))
+        outputs = outputs or [torch.empty(count, *array.shape) for array in arrays]
+        for output, array in zip(outputs, arrays, strict=True):
+            np.divide(array, 1 if array.dtype == bool else 255, out=output[index].numpy(), dtype=np.float32)
+        watch((index + 1) / count, None)
+    return tuple(outputs)
+
+
+def dark_on_white(ink: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(255 - ink, cv2.COLOR_GRAY2RGB)

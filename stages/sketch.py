@@ -1,0 +1,61 @@
+"""Stage 1: a sketch from nothing."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from ..drawing import edges, pen
+from ..drawing import labels as lab
+from ..drawing.canvas import Size
+from ..samplers.levels import Sampling
+from ..samplers.noise import Noise
+from .backbone import Backbone, Brief
+from .guided import Run
+from .layers import check_limits, dark_on_white, stacked
+from .small import bundled
+from .watch import Watch, unwatched
+
+INTENSITY = 0.16
+
+
+def _inked(lines: np.ndarray, canvas: Size) -> np.ndarray:
+    """The network's coarse square of lines, as clean ink in the middle of the canvas."""
+    fine = cv2.resize(lines, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+    # Close lines merge into grey on the coarse grid; their ridges still stand above it.
+    marks = (fine > 60) & (fine >= cv2.GaussianBlur(fine, (0, 0), 4) * 0.95)
+    gaps = lab.pieces(~marks)
+    centres = pen.drop_specks(pen.thin(marks | (lab.areas(gaps) < 16)[gaps]), 24)
+    side = min(canvas)
+    top, left = (canvas[0] - side) // 2, (canvas[1] - side) // 2
+    ink = np.zeros(canvas, np.uint8)
+    ink[top : top + side, left : left + side] = pen.draw(centres, (side, side))
+    return ink
+
+
+def draw_sketch(
+    width: int = 512,
+    height: int = 512,
+    seed: int = 0,
+    *,
+    steps: int = 0,
+    intensity: float = INTENSITY,
+    batch_size: int = 1,
+    first_item: int = 0,
+    backbone: Backbone | None = None,
+    sampling: Sampling | None = None,
+    watch: Watch = unwatched,
+) -> Tensor:
+    """Dark lines on white. `intensity` is the share of a 64-pixel grid that they cover; 0 steps is the default."""
+    canvas = height, width
+    check_limits("The sketch", batch_size, canvas)
+    model = (backbone or bundled()).model("sketch")
+    sampling = sampling or replace(model.sampling, steps=steps or model.sampling.steps)
+    brief = Brief.blank(model.working_size(canvas), intensity)
+
+    def make(index: int, watch: Watch) -> tuple[np.ndarray]:
+        drawn = Run(model, brief, sampling, watch=watch).draw(Noise(seed, "sketch", first_item + index))
+        return (dark_on_white(edges.trace(drawn, intensity, canvas) if model.drafts else _inked(drawn, canvas)),)
+
+    return stacked(batch_size, watch, make)[0]

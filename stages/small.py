@@ -1,0 +1,144 @@
+"""The small pixel networks as a backbone: the bundled weights, or a user's own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..drawing import pen
+from ..drawing.canvas import Size, scaled, with_area
+from ..drawing.reading import Drawing
+from ..networks.precision import fast_dtype
+from ..networks.stage import STAGES, Conditions, StageNetwork
+from ..networks.weights import BUNDLED, load_stage
+from ..samplers.guidance import around_joint, blend
+from ..samplers.levels import Sampling
+from ..samplers.loop import Denoiser
+from .backbone import Brief, Model, Result, to_pixels
+
+Placement = Callable[[nn.Module, int], torch.device]
+"""Puts a network where it runs, with room for so many bytes of activations, and says where that is."""
+
+_SAMPLING = {
+    "sketch": Sampling(20, eta=1.0),
+    "palette": Sampling(6, second_order=True),
+    "image": Sampling(4, eta=1.0, spacing="geometric"),
+}
+_LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 0.2}
+# The image network draws texture at the scale of its training pictures, and holds up to this multiple of it.
+_LARGEST_ZOOM = 2
+
+
+def on_device(device: torch.device) -> Placement:
+    def place(network: nn.Module, memory: int) -> torch.device:
+        network.to(device)
+        return device
+
+    return place
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+class SmallModel(Model):
+    def __init__(self, network: StageNetwork, subject: str, place: Placement) -> None:
+        self.network, self.place = network, place
+        self.architecture = architecture = network.architecture
+        if subject and subject not in architecture.subjects:
+            known = ", ".join(architecture.subjects) or "none"
+            raise ValueError(f"The {architecture.stage} weights have no subject {subject!r}. They know: {known}.")
+        self.subject = 1 + architecture.subjects.index(subject) if subject else 0
+        self.sampling, self.last_sigma = _SAMPLING[architecture.stage], _LAST_SIGMA[architecture.stage]
+        self.limits = architecture.sigma_min, architecture.sigma_max
+        self.starts = 0.2, architecture.sigma_max
+        if architecture.stage == "sketch":
+            self.colour_axes = -torch.ones(1, 3)
+        # Hints reach the palette network only through the pull; the image network is told its colours.
+        self.colour_until = 1.0 if architecture.stage == "palette" else 0.0
+
+    def working_size(self, canvas: Size) -> Size:
+        side = self.architecture.side
+        if self.architecture.stage == "sketch":
+            return side, side
+        if self.architecture.stage == "palette":
+            return with_area(canvas, side)
+        own = round((canvas[0] * canvas[1]) ** 0.5)
+        return canvas if side * 0.75 <= own <= side * _LARGEST_ZOOM else with_area(canvas, side * (1 if own < side else _LARGEST_ZOOM))
+
+    def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
+        if self.architecture.stage == "image":
+            return super().ink(drawing, size)
+        return pen.coarse(super().ink(drawing, scaled(size, 4)), size)
+
+    def _conditions(self, brief: Brief, layers: list[tuple[bool, bool]], device: torch.device) -> Conditions:
+        def each(values: list[float]) -> Tensor:
+            return torch.tensor(values, dtype=torch.float32, device=device)
+
+        count = len(layers)
+        return Conditions(
+            ink=brief.coverage().to(device).expand(count, -1, -1, -1),
+            palette=to_pixels(brief.palette).to(device).expand(count, -1, -1, -1),
+            has_ink=each([sketch and bool(brief.ink.any()) for sketch, _ in layers]),
+            has_palette=each([stroke and self.architecture.stage == "image" for _, stroke in layers]),
+            concatenated=each([1] * count),
+            intensity=each([brief.intensity] * count),
+            subject=each([self.subject] * count).long(),
+        )
+
+    def origin(self, brief: Brief) -> Tensor:
+        return self.network.origin(self._conditions(brief, [(True, True)], torch.device("cpu")))
+
+    def run(self, brief: Brief, start: Tensor, work: Callable[[Denoiser, torch.device], Result]) -> Result:
+        weights = around_joint(brief.sketch_strength, brief.stroke_strength)
+        count = len(weights)
+        device = self.place(self.network, 1000 * count * brief.ink.size)
+        shown = self._conditions(brief, list(weights), device)
+        hidden = replace(shown, concatenated=torch.zeros_like(shown.concatenated))
+
+        def denoise(u: Tensor, sigma: float, done: float) -> Tensor:
+            level, a = u.new_full((count,), sigma), u.new_full((count,), float(self.network.schedule.weight(sigma)))
+            passes = self.network(u.expand(count, -1, -1, -1), level, a, shown if done < brief.concat_until else hidden)
+            return blend(passes, weights).clamp(-1, 1)
+
+        return work(denoise, device)
+
+
+class SmallNetworks:
+    """One weights file for each stage. A stage that is given none uses the bundled one."""
+
+    def __init__(
+        self,
+        files: Mapping[str, Path] | None = None,
+        subject: str = "",
+        device: torch.device | None = None,
+        place: Placement | None = None,
+    ) -> None:
+        self.files = {stage: BUNDLED / f"{stage}.safetensors" for stage in STAGES} | dict(files or {})
+        self.subject, self.device = subject, device or best_device()
+        self.place = place or on_device(self.device)
+        self._models: dict[str, SmallModel] = {}
+
+    @classmethod
+    def from_folder(cls, folder: Path | str, subject: str = "", device: torch.device | None = None) -> "SmallNetworks":
+        """The stages that a training run left in `folder`."""
+        files = {stage: path for stage in STAGES if (path := Path(folder, f"{stage}.safetensors")).exists()}
+        if not files:
+            raise FileNotFoundError(f"{folder} holds no sketch.safetensors, palette.safetensors or image.safetensors.")
+        return cls(files, subject, device)
+
+    def model(self, stage: str) -> SmallModel:
+        if stage not in self._models:
+            network = load_stage(self.files[stage], stage)
+            network.to(dtype=fast_dtype(self.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._models[stage] = SmallModel(network, self.subject, self.place)
+        return self._models[stage]
+
+
+@cache
+def bundled() -> SmallNetworks:
+    return SmallNetworks()

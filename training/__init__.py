@@ -1,0 +1,1 @@
+"""Training the stage networks from folders of pictures."""

@@ -1,0 +1,102 @@
+"""Algorithm 1 for one of the small networks: what one training step computes."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from einops import rearrange
+from torch import Tensor, nn
+
+from ..networks.stage import Architecture, Conditions, StageNetwork
+from ..samplers.bridge import truncate
+from .critic import Critic
+from .examples import choose, example
+from .folder import Picture
+from .loop import Lesson
+
+# The noise level at which each stage settles most of its picture, and so is trained most.
+_BUSIEST_SIGMA = {"sketch": 1.5, "palette": 8.0, "image": 2.0}
+
+
+class StageLesson(Lesson):
+    def __init__(
+        self, architecture: Architecture, folders: Sequence[Sequence[Picture]], spin: bool, features: Path | None
+    ) -> None:
+        super().__init__()
+        self.folders, self.spin = folders, spin
+        self.student = self.network = StageNetwork(architecture)
+        self.critic = Critic(features) if architecture.stage == "image" else None
+
+    def optimisers(self) -> list[torch.optim.Optimizer]:
+        """Muon for the inner convolutions, which it trains several times faster here; AdamW for the rest."""
+        unet, rate = self.network.unet, 8e-4 if self.critic else 1.5e-3
+        inner = [p for p in unet.parameters() if p.ndim == 4 and p is not unet.enter.weight and p is not unet.leave.weight]
+        rest = [p for p in unet.parameters() if not any(p is q for q in inner)]
+        groups = [{"params": rest, "lr": rate}]
+        if self.critic:
+            groups.append({"params": list(self.critic.judges.parameters()), "lr": 6e-4, "betas": (0.3, 0.99)})
+        return [
+            _ConvolutionMuon(inner, rate, momentum=0.8 if self.critic else 0.95),
+            torch.optim.AdamW(groups, betas=(0.8, 0.99), weight_decay=0, fused=True),
+        ]
+
+    def _item(self, random: np.random.Generator) -> dict[str, Tensor]:
+        architecture = self.network.architecture
+        picture = choose(self.folders, random)
+        layers = example(picture, architecture, self.spin, random)
+        target, ink, palette = (torch.tensor(rearrange(layer, "h w c -> c h w").copy()) / 127.5 - 1 for layer in layers)
+
+        def noise(like: Tensor) -> Tensor:
+            return torch.from_numpy(random.standard_normal(like.shape, np.float32))
+
+        if architecture.stage != "sketch" and random.random() < 0.12:
+            level = 0.5 * random.random() ** 2
+            palette = truncate(palette, level, noise(palette))
+            ink = truncate(ink, level, noise(ink)) if random.random() < 0.5 else ink
+        levels = (architecture.sigma_min, _BUSIEST_SIGMA[architecture.stage], architecture.sigma_max)
+        sigma = math.exp(random.triangular(*np.log(levels)))
+        named = picture.subject in architecture.subjects and random.random() < 0.5
+        share = float(target.mean() + 1) / 2 + random.normal(0, 0.004)
+        numbers = {
+            "sigma": sigma,
+            "a": self.network.schedule.weight(sigma),
+            "has_ink": architecture.stage != "sketch" and random.random() > 0.1,
+            "has_palette": architecture.stage == "image" and random.random() > 0.06,
+            "concatenated": architecture.stage == "sketch" or random.random() > 0.06,
+            "intensity": share if architecture.stage == "sketch" else 0,
+        }
+        return {
+            "target": target,
+            "u": target + sigma * noise(target),
+            "ink": (ink + 1) / 2,
+            "palette": palette,
+            "subject": torch.tensor(1 + architecture.subjects.index(picture.subject) if named else 0),
+            **{name: torch.tensor(float(value)) for name, value in numbers.items()},
+        }
+
+    def forward(self, randoms: Sequence[np.random.Generator]) -> dict[str, Tensor]:
+        items = torch.utils.data.default_collate([self._item(random) for random in randoms])
+        batch = {name: values.to(self.network.unet.enter.weight.device) for name, values in items.items()}
+        target = batch.pop("target")
+        drawn, error = self.network.parts(batch.pop("u"), batch.pop("sigma"), batch.pop("a"), Conditions(**batch))
+        squared = ((drawn - target) / error).square().mean()
+        if self.critic:
+            return {"squared error": 0.5 * squared, **self.critic(drawn, target)}
+        return {"squared error": squared}
+
+
+class _ConvolutionMuon(torch.optim.Muon):
+    """torch's Muon takes only matrices, so it is given views of the channels-last kernels."""
+
+    def __init__(self, kernels: list[nn.Parameter], rate: float, momentum: float) -> None:
+        self.kernels = kernels
+        self.matrices = [kernel.detach().permute(0, 2, 3, 1).view(len(kernel), -1) for kernel in kernels]
+        super().__init__(self.matrices, rate, weight_decay=0.03, momentum=momentum, adjust_lr_fn="match_rms_adamw")
+
+    def step(self, closure: None = None) -> None:
+        for kernel, matrix in zip(self.kernels, self.matrices, strict=True):
+            assert kernel.grad is not None
+            matrix.grad = kernel.grad.permute(0, 2, 3, 1).flatten(1)
+        super().step()

@@ -1,0 +1,142 @@
+"""The training loop: schedule, weight averaging, checkpoints, and several processes under torchrun."""
+
+import io
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+
+from .folder import write_atomically
+
+CHECKPOINT_FORMAT = 1
+CHECKPOINT_SECONDS = 60.0
+_WARM_UP_STEPS = 50
+_COOLING_SHARE = 0.4
+
+
+class Lesson(nn.Module, ABC):
+    """What is learnt. Called with one random generator per batch item, it returns its losses by name."""
+
+    student: nn.Module
+    """The part whose averaged weights are the result."""
+
+    @abstractmethod
+    def optimisers(self) -> list[torch.optim.Optimizer]: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Training ends at `steps` or after `seconds`, whichever comes first."""
+
+    batch: int
+    steps: int | None = None
+    seconds: float | None = None
+    seed: int = 0
+    precision: torch.dtype = torch.float32
+
+
+@dataclass
+class Progress:
+    average: dict[str, Tensor]
+    step: int = 0
+    seconds: float = 0.0
+    losses: dict[str, list[float]] = field(default_factory=dict)
+
+    def share(self, plan: Plan) -> float:
+        return min(1.0, max(self.step / (plan.steps or np.inf), self.seconds / (plan.seconds or np.inf)))
+
+
+def processes() -> tuple[int, int]:
+    """This process's rank, and how many there are."""
+    return (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+
+
+def fit(
+    lesson: Lesson, plan: Plan, checkpoint: Path, recipe: Mapping[str, Any], on_step: Callable[[Progress], None]
+) -> Progress:
+    """Train, or go on from the checkpoint if it holds the same `recipe`.
+
+    Every random draw is keyed by seed, step and item, so neither a restart nor the number of
+    processes changes what is learnt.
+    """
+    rank, world = processes()
+    if plan.batch % world:
+        raise ValueError(f"A batch of {plan.batch} cannot be shared equally among {world} processes.")
+    learnt = {name: p for name, p in lesson.student.named_parameters() if p.requires_grad}
+    device = next(iter(learnt.values())).device
+    optimisers = lesson.optimisers()
+    groups = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
+    scaler = torch.amp.GradScaler(device.type, enabled=plan.precision == torch.float16)
+    parts: list[Any] = [lesson, scaler, *optimisers]
+    progress = Progress({name: p.detach().clone() for name, p in learnt.items()})
+    if checkpoint.exists():
+        progress = _resume(checkpoint, recipe, parts, device)
+        groups = [(new, rate) for new, (_, rate) in zip((g for o in optimisers for g in o.param_groups), groups, strict=True)]
+    model = nn.parallel.DistributedDataParallel(lesson) if world > 1 else lesson
+
+    def save() -> None:
+        if rank == 0:
+            state = {"format": CHECKPOINT_FORMAT, "recipe": dict(recipe), "progress": vars(progress)}
+            torch.save({**state, "parts": [part.state_dict() for part in parts]}, buffer := io.BytesIO())
+            write_atomically(checkpoint, buffer.getbuffer())
+
+    saved = time.monotonic()
+    while progress.share(plan) < 1:
+        started = time.monotonic()
+        for group, rate in groups:
+            group["lr"] = rate * min((progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(plan)) / _COOLING_SHARE)
+        randoms = [np.random.default_rng([plan.seed, progress.step, item]) for item in range(rank, plan.batch, world)]
+        with torch.autocast(device.type, plan.precision, enabled=plan.precision != torch.float32):
+            losses = model(randoms)
+        total = torch.stack(list(losses.values())).sum()
+        if not total.isfinite():
+            raise FloatingPointError(f"The loss became {total.item()} at step {progress.step}; the last checkpoint is kept.")
+        lesson.zero_grad()
+        scaler.scale(total).backward()
+        for optimiser in optimisers:
+            scaler.step(optimiser)
+        scaler.update()
+        for name, parameter in learnt.items():
+            progress.average[name].lerp_(parameter.detach(), max(0.002, 1 / (1 + 0.04 * progress.step)))
+        for name, loss in losses.items():
+            progress.losses.setdefault(name, []).append(loss.item())
+        progress.step += 1
+        progress.seconds += _agreed(time.monotonic() - started, device)
+        if time.monotonic() - saved > CHECKPOINT_SECONDS:
+            save()
+            saved = time.monotonic()
+        try:
+            on_step(progress)
+        except BaseException:
+            save()
+            raise
+    save()
+    return progress
+
+
+def _agreed(seconds: float, device: torch.device) -> float:
+    """The first process's clock, so that all of them stop at the same step."""
+    if processes()[1] == 1:
+        return seconds
+    distributed.broadcast(shared := torch.tensor(seconds, device=device), 0)
+    return shared.item()
+
+
+def _resume(checkpoint: Path, recipe: Mapping[str, Any], parts: list[Any], device: torch.device) -> Progress:
+    state = torch.load(checkpoint, map_location=device, weights_only=True)
+    if state["format"] > CHECKPOINT_FORMAT:
+        raise ValueError(f"{checkpoint} has checkpoint format {state['format']}. Update Sketchbridge to resume it.")
+    if changed := [key for key, value in recipe.items() if state["recipe"].get(key) != value]:
+        raise ValueError(
+            f"{checkpoint} is from a run with other settings ({', '.join(changed)}). "
+            "Restore those to resume it, or choose another output."
+        )
+    for part, saved in zip(parts, state["parts"], strict=True):
+        part.load_state_dict(saved)
+    return Progress(**state["progress"])

@@ -1,0 +1,104 @@
+"""A training run of the small stages, from folders of pictures to weights files."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..networks import weights
+from ..networks.precision import fast_dtype
+from ..networks.stage import ARCHITECTURES, STAGES, Architecture
+from .folder import Picture, prepare, write_atomically
+from .lesson import StageLesson
+from .loop import Plan, Progress, fit, processes
+
+DEFAULT_MINUTES = 30.0
+_BATCH = {"sketch": 32, "palette": 32, "image": 6}
+_TIME_SHARE = {"sketch": 0.3, "palette": 0.2, "image": 0.5}
+
+
+@dataclass(frozen=True)
+class Job:
+    folders: Sequence[Path]
+    out: Path
+    stages: Sequence[str] = STAGES
+    minutes: float | None = None
+    """For all the stages together."""
+    steps: int | None = None
+    """For each stage."""
+    batch: int | None = None
+    seed: int = 0
+    spin: bool = False
+    features: Path | None = None
+    cache: Path | None = None
+    full_precision: bool = False
+
+    def result(self, stage: str) -> Path:
+        return self.out / f"{stage}.safetensors"
+
+    def checkpoint(self, stage: str) -> Path:
+        return self.out / f"{stage}.checkpoint"
+
+    def unfinished(self) -> list[str]:
+        """The stages still to train. A finished stage is never trained over."""
+        left = [stage for stage in self.stages if not self.result(stage).exists()]
+        if not left:
+            raise FileExistsError(f"{self.out} already holds these weights. Choose another output, or delete them.")
+        return left
+
+    def plan(self, stage: str, batch: int, precision: torch.dtype) -> Plan:
+        minutes = self.minutes or (None if self.steps else DEFAULT_MINUTES)
+        share = _TIME_SHARE[stage] / sum(_TIME_SHARE[other] for other in self.stages)
+        world = processes()[1]
+        batch = self.batch or -(-batch // world) * world
+        precision = torch.float32 if self.full_precision else precision
+        return Plan(batch, self.steps, minutes and minutes * 60 * share, self.seed, precision)
+
+    def recipe(self, plan: Plan, folders: Sequence[Sequence[Picture]]) -> dict[str, Any]:
+        """What must not change for a run to resume. It goes into shared files, so it holds no paths."""
+        layers = "".join(picture.layers.stem + picture.subject for folder in folders for picture in folder)
+        return {
+            "pictures": [len(folder) for folder in folders],
+            "data": hashlib.sha256(layers.encode(errors="surrogateescape")).hexdigest()[:16],
+            "batch": plan.batch,
+            "seed": self.seed,
+            "spin": self.spin,
+            "features": self.features is not None,
+        }
+
+
+def load_folders(job: Job, on_picture: Callable[[int, int], None]) -> list[list[Picture]]:
+    folders = [prepare(folder, job.cache or job.out / "cache", on_picture) for folder in job.folders]
+    job.out.mkdir(parents=True, exist_ok=True)
+    return folders
+
+
+def finish(job: Job, stage: str, kind: str, architecture: Any, recipe: dict[str, Any], progress: Progress) -> None:
+    if processes()[0] == 0:
+        content = weights.serialise(progress.average, kind, architecture, {**recipe, "steps": progress.step})
+        write_atomically(job.result(stage), content)
+
+
+def train(
+    job: Job,
+    device: torch.device,
+    on_picture: Callable[[int, int], None],
+    on_step: Callable[[Architecture, Plan, Progress], None],
+) -> None:
+    stages = job.unfinished()
+    folders = load_folders(job, on_picture)
+    subjects = tuple(sorted({picture.subject for folder in folders for picture in folder} - {""}))
+    for stage in stages:
+        architecture = replace(ARCHITECTURES[stage], subjects=subjects)
+        plan = job.plan(stage, _BATCH[stage], fast_dtype(device))
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(job.seed)
+            lesson = StageLesson(architecture, folders, job.spin, job.features)
+        lesson.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        recipe = job.recipe(plan, folders)
+        progress = fit(lesson, plan, job.checkpoint(stage), recipe, partial(on_step, architecture, plan))
+        finish(job, stage, "stage", architecture, recipe, progress)
