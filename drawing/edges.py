@@ -8,6 +8,7 @@ from .canvas import Size, resize, size_of, to_lab, with_area
 from .segments import SIDE, smoothed
 
 SHORTEST = 12
+INTENSITY = 0.14
 
 
 def line_ranks(picture: np.ndarray) -> np.ndarray:
@@ -36,6 +37,6 @@ def lines_at(ranks: np.ndarray, intensity: float) -> np.ndarray:
     return pen.drop_specks(ranks <= intensity, SHORTEST)
 
 
-def trace(picture: np.ndarray, intensity: float, size: Size, width: float | None = None) -> np.ndarray:
+def trace(picture: np.ndarray, intensity: float, size: Size) -> np.ndarray:
     """A picture's main lines, as ink."""
-    return pen.draw(lines_at(line_ranks(picture), intensity), size, width)
+    return pen.draw(lines_at(line_ranks(picture), intensity), size)

@@ -5,9 +5,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from .canvas import MOST_PIXELS
+
 
 def open_rgba(path: Path) -> np.ndarray:
     with Image.open(path) as file:
+        if file.width * file.height > MOST_PIXELS:
+            raise ValueError(
+                f"{path.name} is {file.width}×{file.height}, over the limit of 64 megapixels. Scale it down first."
+            )
         image = ImageOps.exif_transpose(file)
     if image.mode.startswith("I"):
         # Pillow's conversion clips 16-bit grey where it should scale it.

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from . import labels as lab
 from . import paper, segments
-from .canvas import at_most, distance_to, resize_nearest, size_of, to_lab
+from .canvas import at_most, distance_to, resize_nearest, size_of, strongest, to_lab
 
 _MOST_DABS = 200
 _SAME_COLOUR = 3.0
@@ -24,7 +24,7 @@ def painted_on_plain(picture: np.ndarray) -> np.ndarray:
 
 def find_dabs(picture: np.ndarray, painted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A label for each stretch of one colour, and a table of those colours. Soft rims join their dab."""
-    steady = painted & (cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, paper.square(3)).max(-1) < 14)
+    steady = painted & (strongest(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, paper.square(3))) < 14)
     dabs = lab.pieces(steady)
     dabs *= (lab.areas(dabs) >= 4)[dabs]
     marks = lab.pieces(painted)

@@ -67,6 +67,12 @@ def fill_nearest(labels: np.ndarray) -> np.ndarray:
     return labels[known][nearest]
 
 
+def extend(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give every other pixel the colour of the nearest known one."""
+    places = np.arange(1, known.size + 1, dtype=np.int32).reshape(known.shape)
+    return picture.reshape(known.size, -1)[fill_nearest(places * known) - 1]
+
+
 def absorb_small(labels: np.ndarray, area: float) -> np.ndarray:
     """Split regions into their connected parts, and give parts under `area` to their neighbours."""
     parts = connected(labels)

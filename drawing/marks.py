@@ -32,7 +32,8 @@ def is_painters(picture: np.ndarray, mask: np.ndarray, meaning: str) -> bool:
     if meaning != "auto":
         return meaning == "1 is painted"
     zeros, ones = _sides(picture, mask)
-    if _is_empty(zeros) and _is_colourful(ones):
+    on_white = _is_empty(zeros) and zeros.mean() > 128 and len(ones) > 0 and not _is_empty(ones)
+    if on_white or (_is_empty(zeros) and _is_colourful(ones)):
         return True
     if _is_empty(ones) and _is_colourful(zeros):
         return False

@@ -8,13 +8,26 @@ import numpy as np
 
 from . import edges, paper, pen
 from . import labels as lab
-from .canvas import Size, at_most, distance_to, grow, resize, resize_mask, shrink, size_of, to_lab, with_area
+from .canvas import (
+    Size,
+    at_most,
+    broad,
+    difference,
+    distance_to,
+    grow,
+    resize,
+    resize_mask,
+    shrink,
+    size_of,
+    strongest,
+    to_lab,
+    with_area,
+)
 
 POLARITIES = ("auto", "dark lines", "light lines")
 WORKING_SIDE = 1024
 _CENTRE_SIDE = 512
 _FAINTEST = 12
-_TRACED_INTENSITY = 0.14
 
 
 @dataclass(frozen=True)
@@ -53,7 +66,7 @@ class Drawing:
         lines = self.lines_at(at_most(self.size, _CENTRE_SIDE))
         side = lines.size**0.5
         radius = max(2, np.clip(_width(lines) * 1.5, side / 55, side / 18))
-        solids = grow(shrink(lines, radius), radius * 1.45) & lines
+        solids = broad(lines, radius)
         return solids, pen.thin(lines & ~shrink(solids, 2))
 
     @property
@@ -77,8 +90,7 @@ def _darkness(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """The share of the ground's light that is missing, in the channel that lost most."""
     # The offset keeps noise on dark paint from counting as a large share.
     lost = cv2.divide(cv2.subtract(ground, picture), cv2.max(ground, (64, 64, 64)), scale=255)  # type: ignore[call-overload]
-    red, green, blue = cv2.split(lost)
-    return cv2.max(cv2.max(red, green), blue)
+    return strongest(lost)
 
 
 def _quantile(values: np.ndarray, share: float, above: float = -1) -> float:
@@ -121,10 +133,10 @@ def _find_paint(small: np.ndarray, sheet: np.ndarray) -> tuple[np.ndarray, np.nd
     ink_hue = np.zeros(2) if plain_ink else np.median(hue[narrow], axis=0)
     like_ink = np.linalg.norm(_hue(ground, sheet) - ink_hue, axis=-1) < 18
     solid = like_ink & (_darkness(ground, sheet) > 0.75 * (level if narrow.any() else 200))
-    differs = cv2.absdiff(ground, sheet).max(-1) > 14
+    differs = difference(ground, sheet) > 14
     # Grain lifts a closing above the paper, so broad marks must show in a median too.
-    differs &= cv2.absdiff(cv2.medianBlur(small, 5), sheet).max(-1) > 14
-    painted = grow(shrink(differs & ~grow(solid, 2), 2), 2.9) & differs
+    differs &= difference(cv2.medianBlur(small, 5), sheet) > 14
+    painted = broad(differs & ~grow(solid, 2), 2)
     ground = np.where(painted[..., None], ground, sheet)
     if plain_ink and (strokes := pen.drop_specks(grow(shrink(colourful, 1), 1) & ~painted, side / 10)).any():
         ground, painted = np.where(strokes[..., None], paper.close(small, 3), ground), painted | strokes
@@ -137,7 +149,7 @@ def _hue(picture: np.ndarray, sheet: np.ndarray) -> np.ndarray:
 
 
 def _traced(picture: np.ndarray) -> np.ndarray:
-    return edges.trace(picture, _TRACED_INTENSITY, size_of(picture))
+    return edges.trace(picture, edges.INTENSITY, size_of(picture))
 
 
 def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
@@ -167,4 +179,6 @@ def _outline_length(painted: np.ndarray, size: Size) -> float:
 def _is_photograph(picture: np.ndarray) -> bool:
     """Drawn pictures are mostly even areas, between their lines; photographs are not."""
     small = resize(picture, with_area(size_of(picture), 384))
-    return bool((cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)).max(-1) < 5).mean() < 0.4)
+    return bool(
+        (cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)).max(-1) < 5).mean() < 0.4
+    )

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from .stage import Architecture, StageNetwork
@@ -23,30 +23,39 @@ def serialise(tensors: Mapping[str, Tensor], kind: str, architecture: Any, recip
     return save(halves, {"sketchbridge": json.dumps(header)})
 
 
-def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The header and tensors of a file of the given kind."""
+def read_header(path: Path, kind: str) -> dict[str, Any]:
+    """The header of a whole file of the given kind."""
     if not path.is_file():
         raise FileNotFoundError(f"The weights file {path} is missing. Restore it, or choose another.")
     try:
         with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {}).get("sketchbridge", "{}"))
-            names = file.keys()
-            if header.get("kind") != kind:
-                found = f"Sketchbridge {header['kind']} weights" if header else f"another model ({len(names)} tensors)"
-                raise ValueError(f"{path.name} holds {found}, but Sketchbridge {kind} weights are needed here.")
-            if header["format"] > FORMAT:
-                raise ValueError(f"{path.name} has weights format {header['format']}. Update Sketchbridge to open it.")
-            return header, {name: file.get_tensor(name) for name in names}
+            header, count = json.loads((file.metadata() or {}).get("sketchbridge", "{}")), len(file.keys())
     except SafetensorError as error:
         raise ValueError(f"{path.name} is truncated or is not a safetensors file ({error}). Copy it again.") from error
+    if header.get("kind") != kind:
+        found = f"Sketchbridge {header['kind']} weights" if header else f"another model ({count} tensors)"
+        raise ValueError(f"{path.name} holds {found}, but Sketchbridge {kind} weights are needed here.")
+    if header["format"] > FORMAT:
+        raise ValueError(f"{path.name} has weights format {header['format']}. Update Sketchbridge to open it.")
+    return header
+
+
+def read_architecture(path: Path, stage: str) -> Architecture:
+    fields = read_header(path, "stage")["architecture"]
+    if fields["stage"] != stage:
+        raise ValueError(
+            f"{path.name} holds weights for the {fields['stage']} stage, but the {stage} stage needs its own."
+        )
+    return Architecture(**fields | {"widths": tuple(fields["widths"]), "subjects": tuple(fields["subjects"])})
 
 
 def load_stage(path: Path, stage: str) -> StageNetwork:
-    header, tensors = read(path, "stage")
-    fields = {key: tuple(value) if isinstance(value, list) else value for key, value in header["architecture"].items()}
-    if fields["stage"] != stage:
-        raise ValueError(f"{path.name} holds weights for the {fields['stage']} stage, but the {stage} stage needs its own.")
     with torch.device("meta"):
-        network = StageNetwork(Architecture(**fields))
-    network.load_state_dict(tensors, assign=True)
+        network = StageNetwork(read_architecture(path, stage))
+    network.load_state_dict(read_tensors(path), assign=True)
     return network.eval().requires_grad_(False)
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Read, not mapped, so that the file can be replaced while its weights are in use."""
+    return load(path.read_bytes())

@@ -64,5 +64,5 @@ def step(a_t: float, v_t: float, a_s: float, v_s: float, eta: float) -> Step:
 
 
 def truncate(condition: Tensor, level: float, noise: Tensor) -> Tensor:
-    """Condition truncation (A.7): the linear bridge from a condition in [-1, 1] to mid-grey, at a = `level`."""
-    return ((1 - level) * condition + math.sqrt(level) * noise).clamp(-1, 1)
+    """Condition truncation (A.7): the linear bridge from a condition to 0, which is mid-grey, at a = `level`."""
+    return (1 - level) * condition + math.sqrt(level) * noise

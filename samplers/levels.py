@@ -16,7 +16,7 @@ class Sampling:
     eta: float = 0.0
     second_order: bool = False
     spacing: str = "karras"
-    """"even" is the paper's grid in a. It loses variance, so it is never a default."""
+    """The spacing "even" is the paper's grid in a. It loses variance, so it is never a default."""
     schedule: Schedule | None = None
     """Narrows the range of levels to its own, and sets what "even" means."""
     sigmas: Sequence[float] = field(default=())

@@ -9,12 +9,10 @@ from torch import Tensor
 
 from . import bridge
 from .levels import Sampling
-from .noise import Noise
+from .noise import Disturbance, Noise
 
 Denoiser = Callable[[Tensor, float, float], Tensor]
 """(u, sigma, the share of the steps that is done) -> x0"""
-Disturbance = Callable[[int, Tensor, float], Tensor]
-"""(step, the next state's mean, its standard deviation) -> the next state"""
 
 
 def sample(denoise: Denoiser, u: Tensor, sigmas: Sequence[float], sampling: Sampling, disturb: Disturbance) -> Tensor:
@@ -33,9 +31,9 @@ def sample(denoise: Denoiser, u: Tensor, sigmas: Sequence[float], sampling: Samp
 
 @dataclass(frozen=True)
 class Inversion:
-    """A picture's own noise: where its run starts, and what each step adds."""
+    """A picture's own noise: the states of its run, and what each step adds."""
 
-    start: Tensor
+    states: list[Tensor]
     residuals: list[Tensor]
 
     def disturb(self, step: int, mean: Tensor, deviation: float) -> Tensor:
@@ -47,13 +45,11 @@ def invert(denoise: Denoiser, x0: Tensor, sigmas: Sequence[float], sampling: Sam
 
     Residuals are kept unscaled, which also serves the last step, where the deviation is 0.
     """
-    residuals = []
+    found = Inversion([x0 + sigma * noise(step, x0) for step, sigma in enumerate(sigmas)], [])
 
     def solve(step: int, mean: Tensor, deviation: float) -> Tensor:
-        state = noise.disturb(step, x0, sigmas[step + 1])
-        residuals.append(state - mean)
-        return state
+        found.residuals.append(found.states[step + 1] - mean)
+        return found.states[step + 1]
 
-    start = x0 + sigmas[0] * noise(0, x0)
-    sample(denoise, start, sigmas, sampling, solve)
-    return Inversion(start, residuals)
+    sample(denoise, found.states[0], sigmas, sampling, solve)
+    return found

@@ -1,11 +1,16 @@
 """Noise that depends on seed, stage, item and step, and on nothing else."""
 
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+
+Disturbance = Callable[[int, Tensor, float], Tensor]
+"""(step, the next state's mean, its standard deviation) -> the next state"""
+_MOST_AHEAD = 2**25
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,17 @@ class Noise:
         randoms = (np.random.default_rng((*key, self.item + row)) for row in range(len(like)))
         return torch.from_numpy(np.stack([r.standard_normal(like.shape[1:], np.float32) for r in randoms])).to(like)
 
-    def disturb(self, step: int, mean: Tensor, deviation: float) -> Tensor:
-        """Fresh noise for the sampling loop. Step 0 of the key is kept for the start."""
-        return mean + deviation * self(step + 1, mean) if deviation else mean
+    def ahead(self, like: Tensor, sigmas: Sequence[float], eta: float) -> Disturbance:
+        """Fresh noise for a run. Step 0 of the key is kept for its start.
+
+        A copy to the device waits for the device, so the noise is sent before the loop, as far as memory allows.
+        """
+        count = min(len(sigmas) - 2, _MOST_AHEAD // like.numel()) if eta else 0
+        drawn = [self(step + 1, like) for step in range(count)]
+
+        def disturb(step: int, mean: Tensor, deviation: float) -> Tensor:
+            if not deviation:
+                return mean
+            return mean + deviation * (drawn[step] if step < count else self(step + 1, mean))
+
+        return disturb

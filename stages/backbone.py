@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser
 
 Result = TypeVar("Result")
+Work = Callable[[Denoiser, torch.device], Result]
 
 
 def to_pixels(picture: np.ndarray) -> Tensor:
@@ -69,6 +70,7 @@ class Model(ABC):
     colour_axes = torch.eye(3)
     pen_width = 2.0
     multiple = 1
+    """Of which the sides of a working size are."""
     least_context = 96
     """The smallest crop that it draws well, in working pixels."""
 
@@ -76,8 +78,12 @@ class Model(ABC):
     def working_size(self, canvas: Size) -> Size: ...
 
     @abstractmethod
-    def run(self, brief: Brief, start: Tensor, work: Callable[[Denoiser, torch.device], Result]) -> Result:
-        """Load the model and hand its denoiser to `work`. `start` is the result of `origin`."""
+    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
+        """Load the model and hand its denoiser to `work`, which will visit `sigmas`."""
+
+    def with_steps(self, steps: int) -> Sampling:
+        """The model's own sampling, with its own number of steps if `steps` is 0."""
+        return replace(self.sampling, steps=steps or self.sampling.steps)
 
     def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
         """A drawing's lines, as this model knows lines."""
@@ -88,7 +94,7 @@ class Model(ABC):
         return self.encode(brief.overlay())
 
     def colour_reference(self, brief: Brief, origin: Tensor) -> Tensor:
-        """A state with the palette's colours. In a latent space the origin serves, and saves an encoding."""
+        """A state with the palette's colours."""
         return to_pixels(brief.palette)
 
     def encode(self, pixels: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """One guided run of a model, the same for every stage and backbone."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
@@ -13,7 +12,7 @@ from ..samplers.guidance import Pull, colour_projection, low_pass, region_means
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser, sample
 from ..samplers.noise import Noise
-from .backbone import Brief, Model, Result, to_picture, to_pixels
+from .backbone import Brief, Model, Result, Work, to_picture, to_pixels
 from .watch import Watch, unwatched
 
 _LINES_UNTIL = 0.6
@@ -67,7 +66,7 @@ class Run:
             pulls.append(Pull(reference, means, painted * self.hold, projection, model.colour_until))
         return pulls
 
-    def with_denoiser(self, work: Callable[[Denoiser, torch.device], Result]) -> Result:
+    def with_denoiser(self, work: Work[Result]) -> Result:
         """Hand `work` the model's denoiser, guided and watched."""
 
         def guide(denoise: Denoiser, device: torch.device) -> Result:
@@ -83,12 +82,14 @@ class Run:
             return work(guided, device)
 
         with torch.no_grad():
-            return self.model.run(self.brief, self.origin, guide)
+            return self.model.run(self.brief, self.origin, self.sigmas, guide)
 
     def draw(self, noise: Noise) -> np.ndarray:
         def work(denoise: Denoiser, device: torch.device) -> Tensor:
             start = (self.origin + self.sigmas[0] * noise(0, self.origin)).to(device)
-            return sample(denoise, start, self.sigmas, self.sampling, noise.disturb)
+            return sample(
+                denoise, start, self.sigmas, self.sampling, noise.ahead(start, self.sigmas, self.sampling.eta)
+            )
 
         return self.decoded(self.with_denoiser(work))
 

@@ -1,7 +1,5 @@
 """Stage 3: the finished picture, from a sketch, a palette or both."""
 
-from dataclasses import replace
-
 import numpy as np
 from torch import Tensor
 
@@ -47,7 +45,7 @@ def render(
     count, canvas = together(lines, colours)
     backbone = backbone or bundled()
     model = backbone.model("image")
-    sampling = sampling or replace(model.sampling, steps=steps or model.sampling.steps)
+    sampling = sampling or model.with_steps(steps)
     size = model.working_size(canvas)
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray]:
@@ -56,7 +54,9 @@ def render(
         filled = paint[0]
         if not paint[1].all():
             noise = Noise(seed, "palette", first_item + index)
-            filled = flats(backbone.model("palette"), drawing, plan_strokes(drawing, paint), noise, watch=part(watch, 0, 2))
+            filled = flats(
+                backbone.model("palette"), drawing, plan_strokes(drawing, paint), noise, watch=part(watch, 0, 2)
+            )
             watch = part(watch, 1, 2)
         layers = model.ink(drawing, size), resize(filled, size), np.ones(size, bool)
         brief = Brief(*layers, 0.0, sketch_strength, stroke_strength, concat_until)

@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 
 from ..drawing import hints, marks, reading
-from ..drawing.canvas import Size, resize
+from ..drawing.canvas import MOST_PIXELS, Size, resize
 from ..drawing.files import on_paper
 from .watch import Watch, part
 
-MOST_PIXELS = 64_000_000
 MOST_ITEMS = 256
 MOST_BATCH_PIXELS = 512_000_000
 
@@ -50,6 +49,11 @@ class Masks:
         self.name, self.masks = name, masks.reshape(-1, *masks.shape[-2:])
         self.count, self.size = len(self.masks), (masks.shape[-2], masks.shape[-1])
         check_limits(name, self.count, self.size)
+
+    @classmethod
+    def unless_empty(cls, name: str, masks: Tensor | None) -> "Masks | None":
+        """LoadImage gives a 64×64 block of zeros for a file with no mask. That counts as not connected."""
+        return None if masks is None or (masks.shape[-2:] == (64, 64) and not masks.any()) else cls(name, masks)
 
     def at(self, index: int, owner: str, size: Size) -> np.ndarray:
         mask = _bytes(self.name, self.masks[index % self.count])
@@ -89,6 +93,10 @@ class Layer:
             mask, meaning = 255 - picture[..., 3], "1 is transparent"
         picture = picture.repeat(3, 2) if picture.shape[2] == 1 else np.ascontiguousarray(picture[..., :3])
         return picture, mask if mask is not None and mask.any() else None, meaning
+
+    def values(self, index: int) -> Tensor:
+        """The colours as they came, with no rounding."""
+        return self.images[index % len(self.images), ..., :3].detach().to("cpu", torch.float32).expand(-1, -1, 3)
 
     def picture(self, index: int) -> np.ndarray:
         picture, mask, meaning = self._raw(index)
@@ -160,7 +168,7 @@ def stacked(count: int, watch: Watch, make: Callable[[int, Watch], tuple[np.ndar
         arrays = make(index, part(watch, index, count))
         outputs = outputs or [torch.empty(count, *array.shape) for array in arrays]
         for output, array in zip(outputs, arrays, strict=True):
-            np.divide(array, 1 if array.dtype == bool else 255, out=output[index].numpy(), dtype=np.float32)
+            np.divide(array, 255 if array.dtype == np.uint8 else 1, out=output[index].numpy(), dtype=np.float32)
         watch((index + 1) / count, None)
     return tuple(outputs)
 

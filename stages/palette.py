@@ -96,7 +96,9 @@ def flats(
         colours, settled = _table(plan, labels)
         proposed = proposal.proposed_colours(labels, rough)
         free = np.flatnonzero(~settled[1:]) + 1
-        colours[free] = proposed[free] if swatches is None or not len(swatches) else swatch.snap(proposed[free], swatches)
+        colours[free] = (
+            proposed[free] if swatches is None or not len(swatches) else swatch.snap(proposed[free], swatches)
+        )
     return lab.paint(colours, regions.enlarge(labels, drawing.lines))
 
 
@@ -142,7 +144,9 @@ def colour_flats(
     def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
         drawing, noise = lines.drawing(index), Noise(seed, "palette", first_item + index)
         allowed = np.vstack([typed, swatch.from_picture(card.picture(index))]) if card else typed
-        return flats(model, drawing, planned(index % inputs), noise, sampling, allowed, watch), dark_on_white(drawing.ink)
+        return flats(model, drawing, planned(index % inputs), noise, sampling, allowed, watch), dark_on_white(
+            drawing.ink
+        )
 
     palette, read = stacked(count, watch, make)
     return palette, read

@@ -1,12 +1,10 @@
 """Stage 1: a sketch from nothing."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from torch import Tensor
 
-from ..drawing import edges, pen
+from ..drawing import edges, pen, reading
 from ..drawing import labels as lab
 from ..drawing.canvas import Size
 from ..samplers.levels import Sampling
@@ -17,7 +15,7 @@ from .layers import check_limits, dark_on_white, stacked
 from .small import bundled
 from .watch import Watch, unwatched
 
-INTENSITY = 0.16
+INTENSITY = 0.105
 
 
 def _inked(lines: np.ndarray, canvas: Size) -> np.ndarray:
@@ -32,6 +30,13 @@ def _inked(lines: np.ndarray, canvas: Size) -> np.ndarray:
     ink = np.zeros(canvas, np.uint8)
     ink[top : top + side, left : left + side] = pen.draw(centres, (side, side))
     return ink
+
+
+def _lines_of(draft: np.ndarray, intensity: float, canvas: Size) -> np.ndarray:
+    """A draft that is already line art is read, as tracing it would double every line."""
+    if np.mean(draft.min(-1) > 200) > 0.6 and np.mean(np.ptp(draft, axis=-1) > 40) < 0.02:
+        return reading.read(draft).redrawn(canvas)
+    return edges.trace(draft, intensity, canvas)
 
 
 def draw_sketch(
@@ -51,11 +56,11 @@ def draw_sketch(
     canvas = height, width
     check_limits("The sketch", batch_size, canvas)
     model = (backbone or bundled()).model("sketch")
-    sampling = sampling or replace(model.sampling, steps=steps or model.sampling.steps)
+    sampling = sampling or model.with_steps(steps)
     brief = Brief.blank(model.working_size(canvas), intensity)
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray]:
         drawn = Run(model, brief, sampling, watch=watch).draw(Noise(seed, "sketch", first_item + index))
-        return (dark_on_white(edges.trace(drawn, intensity, canvas) if model.drafts else _inked(drawn, canvas)),)
+        return (dark_on_white(_lines_of(drawn, intensity, canvas) if model.drafts else _inked(drawn, canvas)),)
 
     return stacked(batch_size, watch, make)[0]

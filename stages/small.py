@@ -1,27 +1,23 @@
 """The small pixel networks as a backbone: the bundled weights, or a user's own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..drawing import pen
 from ..drawing.canvas import Size, scaled, with_area
 from ..drawing.reading import Drawing
-from ..networks.precision import fast_dtype
+from ..networks.device import Placement, fast_dtype
 from ..networks.stage import STAGES, Conditions, StageNetwork
-from ..networks.weights import BUNDLED, load_stage
+from ..networks.weights import BUNDLED, load_stage, read_architecture
 from ..samplers.guidance import around_joint, blend
 from ..samplers.levels import Sampling
-from ..samplers.loop import Denoiser
-from .backbone import Brief, Model, Result, to_pixels
-
-Placement = Callable[[nn.Module, int], torch.device]
-"""Puts a network where it runs, with room for so many bytes of activations, and says where that is."""
+from .backbone import Brief, Model, Result, Work, to_pixels
 
 _SAMPLING = {
     "sketch": Sampling(20, eta=1.0),
@@ -33,26 +29,11 @@ _LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 0.2}
 _LARGEST_ZOOM = 2
 
 
-def on_device(device: torch.device) -> Placement:
-    def place(network: nn.Module, memory: int) -> torch.device:
-        network.to(device)
-        return device
-
-    return place
-
-
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
 class SmallModel(Model):
     def __init__(self, network: StageNetwork, subject: str, place: Placement) -> None:
         self.network, self.place = network, place
         self.architecture = architecture = network.architecture
-        if subject and subject not in architecture.subjects:
-            known = ", ".join(architecture.subjects) or "none"
-            raise ValueError(f"The {architecture.stage} weights have no subject {subject!r}. They know: {known}.")
-        self.subject = 1 + architecture.subjects.index(subject) if subject else 0
+        self.subject = 1 + architecture.subjects.index(subject) if subject in architecture.subjects else 0
         self.sampling, self.last_sigma = _SAMPLING[architecture.stage], _LAST_SIGMA[architecture.stage]
         self.limits = architecture.sigma_min, architecture.sigma_max
         self.starts = 0.2, architecture.sigma_max
@@ -68,7 +49,11 @@ class SmallModel(Model):
         if self.architecture.stage == "palette":
             return with_area(canvas, side)
         own = round((canvas[0] * canvas[1]) ** 0.5)
-        return canvas if side * 0.75 <= own <= side * _LARGEST_ZOOM else with_area(canvas, side * (1 if own < side else _LARGEST_ZOOM))
+        return (
+            canvas
+            if side * 0.75 <= own <= side * _LARGEST_ZOOM
+            else with_area(canvas, side * (1 if own < side else _LARGEST_ZOOM))
+        )
 
     def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
         if self.architecture.stage == "image":
@@ -93,7 +78,7 @@ class SmallModel(Model):
     def origin(self, brief: Brief) -> Tensor:
         return self.network.origin(self._conditions(brief, [(True, True)], torch.device("cpu")))
 
-    def run(self, brief: Brief, start: Tensor, work: Callable[[Denoiser, torch.device], Result]) -> Result:
+    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
         weights = around_joint(brief.sketch_strength, brief.stroke_strength)
         count = len(weights)
         device = self.place(self.network, 1000 * count * brief.ink.size)
@@ -109,32 +94,38 @@ class SmallModel(Model):
 
 
 class SmallNetworks:
-    """One weights file for each stage. A stage that is given none uses the bundled one."""
+    """One weights file for each stage. A stage that is given none uses the bundled one.
+
+    The subject applies to each stage that was trained on it.
+    """
 
     def __init__(
         self,
         files: Mapping[str, Path] | None = None,
         subject: str = "",
-        device: torch.device | None = None,
         place: Placement | None = None,
     ) -> None:
         self.files = {stage: BUNDLED / f"{stage}.safetensors" for stage in STAGES} | dict(files or {})
-        self.subject, self.device = subject, device or best_device()
-        self.place = place or on_device(self.device)
+        known = {name for stage, path in self.files.items() for name in read_architecture(path, stage).subjects}
+        if subject and subject not in known:
+            raise ValueError(
+                f"These weights have no subject {subject!r}. They know: {', '.join(sorted(known)) or 'none'}."
+            )
+        self.subject, self.place = subject, place or Placement()
         self._models: dict[str, SmallModel] = {}
 
     @classmethod
-    def from_folder(cls, folder: Path | str, subject: str = "", device: torch.device | None = None) -> "SmallNetworks":
+    def from_folder(cls, folder: Path | str, subject: str = "", device: str | None = None) -> "SmallNetworks":
         """The stages that a training run left in `folder`."""
         files = {stage: path for stage in STAGES if (path := Path(folder, f"{stage}.safetensors")).exists()}
         if not files:
             raise FileNotFoundError(f"{folder} holds no sketch.safetensors, palette.safetensors or image.safetensors.")
-        return cls(files, subject, device)
+        return cls(files, subject, Placement(device))
 
     def model(self, stage: str) -> SmallModel:
         if stage not in self._models:
             network = load_stage(self.files[stage], stage)
-            network.to(dtype=fast_dtype(self.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+            network.to(dtype=fast_dtype(self.place.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
             self._models[stage] = SmallModel(network, self.subject, self.place)
         return self._models[stage]
 

@@ -65,7 +65,10 @@ class Critic(nn.Module):
         for judge, fake, true in zip(self.judges, fakes, reals, strict=True):
             on_fake, on_true = judge(torch.cat([fake.detach(), true])).float().chunk(2)
             judging.append((F.softplus(on_fake) + F.softplus(-on_true)).mean())
-        losses = {"adversarial": ADVERSARIAL_WEIGHT * torch.stack(fooling).mean(), "critic": torch.stack(judging).mean()}
+        losses = {
+            "adversarial": ADVERSARIAL_WEIGHT * torch.stack(fooling).mean(),
+            "critic": torch.stack(judging).mean(),
+        }
         if self.features:
             apart = [1 - F.cosine_similarity(f, r).float().mean() for f, r in zip(fakes[1:], reals[1:], strict=True)]
             losses["features"] = FEATURE_WEIGHT * torch.stack(apart).mean()

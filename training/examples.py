@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
+import torch
 
 from ..drawing import pen
 from ..drawing.canvas import resize
@@ -13,6 +14,7 @@ from ..networks.stage import Architecture
 from .folder import INKS, PALETTES, PHOTO, SIDE, Picture
 
 CROP = 128
+Item = TypeVar("Item")
 
 
 class Example(NamedTuple):
@@ -23,11 +25,15 @@ class Example(NamedTuple):
     palette: np.ndarray
 
 
-def choose(folders: Sequence[Sequence[Picture]], random: np.random.Generator) -> Picture:
+def choose(folders: Sequence[Sequence[Item]], random: np.random.Generator) -> Item:
     """A folder's share goes with the root of its size, so that a small, chosen set is not drowned."""
     shares = np.sqrt([len(folder) for folder in folders])
     folder = folders[random.choice(len(folders), p=shares / shares.sum())]
     return folder[random.integers(len(folder))]
+
+
+def noise_like(values: torch.Tensor, random: np.random.Generator) -> torch.Tensor:
+    return torch.from_numpy(random.standard_normal(values.shape, np.float32))
 
 
 def _view(layers: np.ndarray, side: int, zoom: float, angle: float, random: np.random.Generator) -> np.ndarray:

@@ -21,7 +21,7 @@ SIDE = 256
 INTENSITIES = (0.06, 0.14, 0.26)
 # A picture's layers are one (5, H, W, 3) array. The last holds a sketch per intensity in its channels.
 PHOTO, PALETTES, INKS = 0, (1, 2, 3), 4
-_OWN_LAYERS = ("_sketch", "_stroke")
+OWN_LAYERS = ("_sketch", "_stroke")
 _CACHE_FORMAT = 1
 
 
@@ -52,7 +52,7 @@ def picture_files(folder: Path) -> list[Path]:
     suffixes -= {".eps", ".ps", ".h5", ".hdf", ".mpg", ".mpeg"}
     found = []
     for root, folders, names in os.walk(folder):
-        layers = {name + ending for name in folders for ending in _OWN_LAYERS}
+        layers = {name + ending for name in folders for ending in OWN_LAYERS}
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX")) and name not in layers]
         found += [Path(root, name) for name in names if Path(name).suffix.lower() in suffixes and name[0] != "."]
     return sorted(found)
@@ -94,7 +94,7 @@ def prepare(folder: Path, cache: Path, on_picture: Callable[[int, int], None]) -
         raise ValueError(f"{folder} is not a folder.")
     folder = folder.resolve()
     paths = picture_files(folder)
-    own = [_own_layers(folder, ending, paths) for ending in _OWN_LAYERS]
+    own = [_own_layers(folder, ending, paths) for ending in OWN_LAYERS]
     pictures = []
     for done, path in enumerate(paths, 1):
         sources = [path, *(layers.get(path) for layers in own)]

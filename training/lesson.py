@@ -12,9 +12,12 @@ from torch import Tensor, nn
 from ..networks.stage import Architecture, Conditions, StageNetwork
 from ..samplers.bridge import truncate
 from .critic import Critic
-from .examples import choose, example
+from .examples import choose, example, noise_like
 from .folder import Picture
 from .loop import Lesson
+
+if not hasattr(torch.optim, "Muon"):
+    raise ImportError(f"Training needs torch 2.9 or later, but this is torch {torch.__version__}. Update it.")
 
 # The noise level at which each stage settles most of its picture, and so is trained most.
 _BUSIEST_SIGMA = {"sketch": 1.5, "palette": 8.0, "image": 2.0}
@@ -32,7 +35,9 @@ class StageLesson(Lesson):
     def optimisers(self) -> list[torch.optim.Optimizer]:
         """Muon for the inner convolutions, which it trains several times faster here; AdamW for the rest."""
         unet, rate = self.network.unet, 8e-4 if self.critic else 1.5e-3
-        inner = [p for p in unet.parameters() if p.ndim == 4 and p is not unet.enter.weight and p is not unet.leave.weight]
+        inner = [
+            p for p in unet.parameters() if p.ndim == 4 and p is not unet.enter.weight and p is not unet.leave.weight
+        ]
         rest = [p for p in unet.parameters() if not any(p is q for q in inner)]
         groups = [{"params": rest, "lr": rate}]
         if self.critic:
@@ -48,13 +53,10 @@ class StageLesson(Lesson):
         layers = example(picture, architecture, self.spin, random)
         target, ink, palette = (torch.tensor(rearrange(layer, "h w c -> c h w").copy()) / 127.5 - 1 for layer in layers)
 
-        def noise(like: Tensor) -> Tensor:
-            return torch.from_numpy(random.standard_normal(like.shape, np.float32))
-
         if architecture.stage != "sketch" and random.random() < 0.12:
             level = 0.5 * random.random() ** 2
-            palette = truncate(palette, level, noise(palette))
-            ink = truncate(ink, level, noise(ink)) if random.random() < 0.5 else ink
+            palette = truncate(palette, level, noise_like(palette, random)).clamp(-1, 1)
+            ink = truncate(ink, level, noise_like(ink, random)).clamp(-1, 1) if random.random() < 0.5 else ink
         levels = (architecture.sigma_min, _BUSIEST_SIGMA[architecture.stage], architecture.sigma_max)
         sigma = math.exp(random.triangular(*np.log(levels)))
         named = picture.subject in architecture.subjects and random.random() < 0.5
@@ -69,7 +71,7 @@ class StageLesson(Lesson):
         }
         return {
             "target": target,
-            "u": target + sigma * noise(target),
+            "u": target + sigma * noise_like(target, random),
             "ink": (ink + 1) / 2,
             "palette": palette,
             "subject": torch.tensor(1 + architecture.subjects.index(picture.subject) if named else 0),

@@ -71,13 +71,13 @@ def fit(
     learnt = {name: p for name, p in lesson.student.named_parameters() if p.requires_grad}
     device = next(iter(learnt.values())).device
     optimisers = lesson.optimisers()
-    groups = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
+    rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
     scaler = torch.amp.GradScaler(device.type, enabled=plan.precision == torch.float16)
     parts: list[Any] = [lesson, scaler, *optimisers]
     progress = Progress({name: p.detach().clone() for name, p in learnt.items()})
     if checkpoint.exists():
         progress = _resume(checkpoint, recipe, parts, device)
-        groups = [(new, rate) for new, (_, rate) in zip((g for o in optimisers for g in o.param_groups), groups, strict=True)]
+    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
     model = nn.parallel.DistributedDataParallel(lesson) if world > 1 else lesson
 
     def save() -> None:
@@ -89,14 +89,18 @@ def fit(
     saved = time.monotonic()
     while progress.share(plan) < 1:
         started = time.monotonic()
-        for group, rate in groups:
-            group["lr"] = rate * min((progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(plan)) / _COOLING_SHARE)
+        for group, rate in zip(groups, rates, strict=True):
+            group["lr"] = rate * min(
+                (progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(plan)) / _COOLING_SHARE
+            )
         randoms = [np.random.default_rng([plan.seed, progress.step, item]) for item in range(rank, plan.batch, world)]
         with torch.autocast(device.type, plan.precision, enabled=plan.precision != torch.float32):
             losses = model(randoms)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
-            raise FloatingPointError(f"The loss became {total.item()} at step {progress.step}; the last checkpoint is kept.")
+            raise FloatingPointError(
+                f"The loss became {total.item()} at step {progress.step}; the last checkpoint is kept."
+            )
         lesson.zero_grad()
         scaler.scale(total).backward()
         for optimiser in optimisers:

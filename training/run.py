@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ..networks import weights
-from ..networks.precision import fast_dtype
+from ..networks.device import fast_dtype
 from ..networks.stage import ARCHITECTURES, STAGES, Architecture
 from .folder import Picture, prepare, write_atomically
 from .lesson import StageLesson
@@ -36,6 +36,15 @@ class Job:
     features: Path | None = None
     cache: Path | None = None
     full_precision: bool = False
+
+    def __post_init__(self) -> None:
+        for name in "minutes", "steps", "batch":
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise ValueError(f"{name} must be above 0, not {value}.")
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.cache or self.out / "cache"
 
     def result(self, stage: str) -> Path:
         return self.out / f"{stage}.safetensors"
@@ -72,7 +81,8 @@ class Job:
 
 
 def load_folders(job: Job, on_picture: Callable[[int, int], None]) -> list[list[Picture]]:
-    folders = [prepare(folder, job.cache or job.out / "cache", on_picture) for folder in job.folders]
+    job.unfinished()
+    folders = [prepare(folder, job.cache_folder, on_picture) for folder in job.folders]
     job.out.mkdir(parents=True, exist_ok=True)
     return folders
 
@@ -85,14 +95,12 @@ def finish(job: Job, stage: str, kind: str, architecture: Any, recipe: dict[str,
 
 def train(
     job: Job,
+    folders: Sequence[Sequence[Picture]],
     device: torch.device,
-    on_picture: Callable[[int, int], None],
     on_step: Callable[[Architecture, Plan, Progress], None],
 ) -> None:
-    stages = job.unfinished()
-    folders = load_folders(job, on_picture)
     subjects = tuple(sorted({picture.subject for folder in folders for picture in folder} - {""}))
-    for stage in stages:
+    for stage in job.unfinished():
         architecture = replace(ARCHITECTURES[stage], subjects=subjects)
         plan = job.plan(stage, _BATCH[stage], fast_dtype(device))
         with torch.random.fork_rng([]):

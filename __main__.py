@@ -1,0 +1,5 @@
+"""python -m sketchbridge"""
+
+from .cli import main
+
+main()

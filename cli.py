@@ -1,0 +1,227 @@
+"""The command line. Heavy imports wait until a command runs, so that help and mistakes come back at once."""
+
+import argparse
+import logging
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+_STAGES = ("sketch", "palette", "image")
+_PARTS = ("image", "cascade", "ablations", "stock", "speed", "sd15")
+
+
+class _Bar:
+    """One progress bar at a time: a new name starts a new one."""
+
+    def __init__(self) -> None:
+        self.name, self.bar = "", tqdm(disable=True)
+
+    def show(self, name: str, done: float, note: str = "") -> None:
+        if name != self.name:
+            self.bar.close()
+            shape = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+            self.name, self.bar = (
+                name,
+                tqdm(desc=name, total=1000, bar_format=shape, disable=os.environ.get("RANK", "0") != "0"),
+            )
+        self.bar.set_postfix_str(note, refresh=False)
+        self.bar.update(round(done * 1000) - self.bar.n)
+
+    def on_picture(self, done: int, total: int) -> None:
+        self.show("pictures", done / total)
+
+    def on_step(self, stage: str, plan: Any, progress: Any) -> None:
+        self.show(stage, progress.share(plan), f"step {progress.step}, loss {progress.losses['squared error'][-1]:.3f}")
+
+
+def _generate(args: argparse.Namespace, bar: _Bar) -> None:
+    from . import api
+    from .networks.device import Placement
+
+    if args.weights:
+        backbone = api.SmallNetworks.from_folder(args.weights, args.subject, args.device)
+    else:
+        backbone = api.SmallNetworks(subject=args.subject, place=Placement(args.device))
+    drawing, hints = (path and api.load_image(path) for path in (args.drawing, args.hints))
+    for item in range(args.count):
+        shared: dict[str, Any] = {"seed": args.seed, "first_item": item, "backbone": backbone}
+
+        def watch(stage: int, item: int = item) -> Any:
+            return lambda done, _: bar.show("drawing", (item + (stage + done) / 3) / args.count)
+
+        sketch = drawing if args.drawing else api.draw_sketch(args.width, args.height, **shared, watch=watch(0))
+        palette, lines = api.colour_flats(sketch, hints=hints, swatches=args.swatches, **shared, watch=watch(1))
+        image = api.render(lines, palette, realism=args.realism, **shared, watch=watch(2))
+        args.out.mkdir(parents=True, exist_ok=True)
+        taken = [path.name[:5] for path in args.out.glob("[0-9]" * 5 + "_*")]
+        for stage, layer in zip(_STAGES, (lines, palette, image), strict=True):
+            api.save_image(layer, args.out / f"{int(max(taken, default=0)) + 1:05}_{stage}.png")
+
+
+@contextmanager
+def _device_of_this_process(name: str | None) -> Iterator[Any]:
+    """Under torchrun, each process joins the group and takes the GPU of its local rank."""
+    import torch
+
+    from .networks.device import Placement
+
+    device = Placement(name).device
+    if "WORLD_SIZE" not in os.environ:
+        yield device
+        return
+    if device.type != "cpu":
+        torch.accelerator.set_device_index(device := torch.device(device.type, int(os.environ["LOCAL_RANK"])))
+    torch.distributed.init_process_group(torch.distributed.get_default_backend_for_device(device))
+    try:
+        yield device
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+def _job(args: argparse.Namespace, **more: Any) -> Any:
+    from .training.run import Job
+
+    stages = list(dict.fromkeys(args.stages))
+    return Job(
+        args.folders,
+        args.out,
+        stages,
+        args.minutes,
+        args.steps,
+        args.batch,
+        args.seed,
+        cache=args.cache,
+        full_precision=args.fp32,
+        **more,
+    )
+
+
+def _train(args: argparse.Namespace, bar: _Bar) -> None:
+    from .training.run import load_folders, train
+
+    job = _job(args, spin=args.spin, features=args.features)
+    with _device_of_this_process(args.device) as device:
+        train(
+            job, load_folders(job, bar.on_picture), device, lambda network, *state: bar.on_step(network.stage, *state)
+        )
+
+
+def _import_comfyui(args: argparse.Namespace, device: Any) -> None:
+    from .host.boot import import_comfyui
+
+    if not args.comfyui:
+        raise ValueError("SD-v1.5 runs on ComfyUI's code. Give its folder with --comfyui, or set COMFYUI_PATH.")
+    if not args.checkpoint.is_file():
+        raise FileNotFoundError(f"The checkpoint {args.checkpoint} is missing.")
+    import_comfyui(
+        args.comfyui,
+        ["--use-pytorch-cross-attention", *["--cpu"] * (device.type == "cpu"), *shlex.split(args.comfyui_flags)],
+    )
+
+
+def _tune(args: argparse.Namespace, bar: _Bar) -> None:
+    job = _job(args)
+    with _device_of_this_process(args.device) as device:
+        _import_comfyui(args, device)
+        from .host.tuning import tune
+
+        tune(job, args.checkpoint, args.side, args.rank, bar.on_picture, bar.on_step)
+
+
+def _benchmark(args: argparse.Namespace, bar: _Bar) -> None:
+    with _device_of_this_process(args.device) as device:
+        if args.checkpoint:
+            _import_comfyui(args, device)
+        from .benchmark.run import Setup, benchmark
+
+        benchmark(Setup.from_arguments(args, device), args.parts, bar.show)
+
+
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m sketchbridge", description="Sketch, flat colours, finished image.")
+    commands = parser.add_subparsers(required=True, metavar="command")
+
+    def command(run: Any, name: str, text: str) -> Any:
+        sub = commands.add_parser(name, help=text, description=text)
+        sub.set_defaults(run=run)
+        sub.add_argument("--out", type=Path, required=True, help="the folder for the results")
+        sub.add_argument("--seed", type=int, default=0)
+        sub.add_argument("--device", help="such as cuda, mps or cpu (default: the accelerator, if there is one)")
+        return sub.add_argument
+
+    generate = command(_generate, "generate", "run the cascade, or render a drawing")
+    generate("--drawing", type=Path, help="lines to colour and render, in place of a generated sketch")
+    generate("--hints", type=Path, help="dabs of colour for the drawing")
+    generate("--swatches", default="", help="hex colours for the regions that have no hint")
+    generate("--count", type=_positive, default=1)
+    generate("--width", type=_positive, default=512)
+    generate("--height", type=_positive, default=512)
+    generate("--realism", type=float, default=0.6, help="from 0 to 1 (default: 0.6)")
+    generate("--subject", default="", help="a subfolder's name from training, such as daisy")
+
+    train = command(_train, "train", "train the small stages on folders of pictures")
+    train("--spin", action="store_true", help="turn the pictures freely, for subjects with no upright")
+    train("--features", type=Path, help="an ImageNet ResNet-18 as safetensors, for better texture")
+    tune = command(_tune, "tune", "tune an SD-v1.5 checkpoint as a bridge")
+    tune("--side", type=int, default=512, help="the training size in pixels")
+    tune("--rank", type=int, default=16, help="the LoRA's rank")
+    for add, stages in (train, _STAGES), (tune, _STAGES[2:]):
+        add("folders", type=Path, nargs="+", metavar="FOLDER")
+        add("--stages", nargs="+", choices=_STAGES, default=stages, help=f"default: {' '.join(stages)}")
+        add("--minutes", type=float, help="for all the stages together (default: 30)")
+        add("--steps", type=_positive, help="for each stage, in place of minutes")
+        add("--batch", type=_positive, help="over all processes")
+        add("--cache", type=Path, help="for derived layers (default: OUT/cache)")
+        add("--fp32", action="store_true", help="no mixed precision")
+
+    benchmark = command(_benchmark, "benchmark", "measure Sketchbridge and its peers in one run")
+    benchmark("photos", type=Path, help="the photos to judge on")
+    benchmark("--parts", nargs="+", choices=_PARTS, help="default: all that the other options allow")
+    benchmark("--count", type=_positive, default=192, help="photos for each small model's row")
+    benchmark(
+        "--train-photos", type=Path, help="what the weights learnt from: for the stand-in and the check for copies"
+    )
+    benchmark("--stand-in-minutes", type=float, default=10)
+    benchmark("--controlnet", type=Path)
+    benchmark("--prompt", default="a photo of a {subject}", help="{subject} is a photo's subfolder")
+    benchmark("--sd15-count", type=_positive, default=48, help="photos for each SD-v1.5 row")
+    benchmark("--timing-only", action="store_true", help="for a checkpoint of random weights: no quality figures")
+    for add in generate, benchmark:
+        add("--weights", type=Path, help="a folder from the train command (default: the bundled weights)")
+    for add in tune, benchmark:
+        add("--checkpoint", type=Path, required=add is tune, help="an SD-v1.5 checkpoint")
+        add(
+            "--comfyui",
+            type=Path,
+            default=os.environ.get("COMFYUI_PATH"),
+            help="ComfyUI's folder (default: COMFYUI_PATH)",
+        )
+        add("--comfyui-flags", default="", help="such as --comfyui-flags='--lowvram'")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    args, bar = _parser().parse_args(arguments), _Bar()
+    logging.basicConfig(format="%(message)s")
+    try:
+        try:
+            args.run(args, bar)
+        finally:
+            bar.bar.close()
+    except (ValueError, OSError, FloatingPointError, ImportError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    print(f"Saved in {args.out}")

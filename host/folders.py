@@ -1,0 +1,60 @@
+"""The pack's places among ComfyUI's folders."""
+
+import logging
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import folder_paths
+
+from ..networks.weights import BUNDLED, read_header
+
+MODELS = "sketchbridge"
+_EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def models_folder() -> Path:
+    return Path(folder_paths.models_dir, MODELS)
+
+
+def install() -> None:
+    """Register the weights folder, and put the templates' pictures where LoadImage looks. Nothing is replaced."""
+    folder_paths.add_model_folder_path(MODELS, str(models_folder()))
+    try:
+        models_folder().mkdir(parents=True, exist_ok=True)
+        inputs = Path(folder_paths.get_input_directory())
+        inputs.mkdir(parents=True, exist_ok=True)
+        for example in _EXAMPLES.iterdir():
+            if not (inputs / example.name).exists():
+                shutil.copyfile(example, inputs / example.name)
+    except OSError as error:
+        logging.warning("Sketchbridge could not copy its example pictures: %s", error)
+
+
+def model_files(*suffixes: str) -> list[str]:
+    """Names as on every system, so that a workflow saved on Windows opens elsewhere."""
+    names = folder_paths.get_filename_list(MODELS)
+    return [
+        Path(name).as_posix() for name in names if Path(name).suffix in suffixes and not Path(name).name.startswith(".")
+    ]
+
+
+def model_path(name: str) -> Path:
+    return Path(folder_paths.get_full_path_or_raise(MODELS, name))
+
+
+def known_subjects() -> list[str]:
+    subjects = set()
+    for path in [*BUNDLED.glob("*.safetensors"), *map(model_path, model_files(".safetensors"))]:
+        # The loader names what is wrong with a file when that file is chosen.
+        with suppress(ValueError, OSError):
+            subjects |= set(read_header(path, "stage")["architecture"]["subjects"])
+    return sorted(subjects)
+
+
+def inside(root: Path, name: str | Path) -> Path:
+    """A path below `root`, wherever its links lead. A shared workflow can hold any text."""
+    path = (root / name).resolve()
+    if root.resolve() not in path.parents:
+        raise ValueError(f"{str(name)!r} is not inside ComfyUI's {root.name} folder. Give the name of a folder in it.")
+    return path

@@ -1,0 +1,66 @@
+"""Training from a node: inside ComfyUI's folders, on its device, with its progress bar."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import folder_paths
+import torch
+from comfy import model_management
+from torch import Tensor
+
+from ..networks.device import Placement
+from ..networks.stage import Architecture, StageNetwork
+from ..stages.small import SmallNetworks
+from ..training import report
+from ..training.folder import OWN_LAYERS, picture_files
+from ..training.loop import Plan, Progress
+from ..training.run import Job, load_folders, train
+from .folders import inside, models_folder
+from .memory import ManagedPlacement
+from .progress import NodeWatch
+
+_PREVIEW_SECONDS = 20
+
+
+def train_in_comfyui(
+    folder: str, name: str, minutes: float, stages: Sequence[str], seed: int
+) -> tuple[SmallNetworks, Tensor, Tensor]:
+    """The trained backbone, the loss plot and samples."""
+    inputs = Path(folder_paths.get_input_directory())
+    source, out = inside(inputs, folder), inside(models_folder(), name)
+    for layers in source, *(source.with_name(source.name + ending) for ending in OWN_LAYERS):
+        for file in picture_files(layers):
+            inside(inputs, file)
+    job = Job(
+        [source],
+        out,
+        stages,
+        minutes,
+        seed=seed,
+        cache=Path(folder_paths.get_user_directory(), "sketchbridge", "cache"),
+    )
+    left, watch, place = job.unfinished(), NodeWatch(always_preview=True), ManagedPlacement()
+    folders = load_folders(job, lambda done, total: watch(done / total, None))
+    losses: dict[str, list[float]] = {}
+    next_preview = 0.0
+
+    def on_step(architecture: Architecture, plan: Plan, progress: Progress) -> None:
+        nonlocal next_preview
+        losses.update({f"{architecture.stage}, {loss}": values for loss, values in progress.losses.items()})
+
+        def preview() -> Tensor:
+            network = StageNetwork(architecture)
+            network.load_state_dict(progress.average)
+            return report.samples(network, folders, Placement(place.device))
+
+        due = time.monotonic() > next_preview
+        watch((left.index(architecture.stage) + progress.share(plan)) / len(left), preview if due else None)
+        next_preview = time.monotonic() + _PREVIEW_SECONDS if due else next_preview
+
+    model_management.unload_all_models()
+    with torch.inference_mode(False), torch.enable_grad():
+        train(job, folders, place.device, on_step)
+    backbone = SmallNetworks({stage: job.result(stage) for stage in stages}, place=place)
+    sheets = torch.cat([report.samples(backbone.model(stage).network, folders, place) for stage in stages], 2)
+    return backbone, torch.from_numpy(report.loss_plot(losses))[None] / 255, sheets.movedim(1, -1) / 2 + 0.5

@@ -1,0 +1,25 @@
+"""Where a network runs, and in which number format."""
+
+import torch
+from torch import nn
+
+
+class Placement:
+    """Keeps networks on one device: the one named, or the machine's accelerator if it has one."""
+
+    def __init__(self, device: torch.device | str | None = None) -> None:
+        self.device = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+
+    def __call__(self, network: nn.Module, memory: int) -> torch.device:
+        """Put a network where it runs, with room for `memory` bytes of activations."""
+        network.to(self.device)
+        return self.device
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return torch.bfloat16 if native else torch.float32

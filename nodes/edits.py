@@ -1,0 +1,82 @@
+"""Nodes that change part of a picture."""
+
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..stages.edit_layers import edit_layers
+from ..stages.paint_over import paint_over
+from . import common as c
+
+
+def _outputs() -> list[Any]:
+    return [c.image_output("image", "The edited picture."), c.mask_output("mask", "1 where the picture changed.")]
+
+
+class SketchbridgeEditLayers(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="SketchbridgeEditLayers",
+            display_name="Sketchbridge Edit Layers",
+            category=c.CATEGORY,
+            description="Redraws only what an edit of the sketch or the palette touched.",
+            inputs=[
+                c.image("image", "The picture to edit."),
+                c.image("sketch", "Its lines before the edit."),
+                c.image("palette", "Its flats before the edit."),
+                c.seed(),
+                c.image("new_sketch", "The whole sketch after the edit.", optional=True),
+                c.image(
+                    "new_palette", "The palette after the edit, or the new paint alone with its mask.", optional=True
+                ),
+                *c.drawn_by(),
+                io.Mask.Input(
+                    "mask",
+                    optional=True,
+                    tooltip="1 where the picture may change, in place of the area that the node finds.",
+                ),
+                c.mask_of("sketch"),
+                c.mask_of("new_sketch"),
+                c.mask_of("new_palette"),
+                c.rare(c.realism()),
+                c.rare(c.steps()),
+                *c.strengths(),
+                *c.reading(),
+            ],
+            outputs=[*_outputs(), c.image_output("palette", "The flats after the edit, for the next one.")],
+        )
+
+    @classmethod
+    def execute(cls, **inputs: Any) -> io.NodeOutput:
+        return c.draw(edit_layers, **inputs)
+
+
+class SketchbridgePaintOver(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="SketchbridgePaintOver",
+            display_name="Sketchbridge Paint Over",
+            category=c.CATEGORY,
+            description="Makes marks drawn on a picture part of it.",
+            inputs=[
+                c.image("image", "The picture without the marks."),
+                c.image("painted", "The picture with marks on it, or the marks alone with their mask."),
+                c.seed(),
+                *c.drawn_by(),
+                c.mask_of("painted"),
+                c.rare(c.realism()),
+                c.rare(c.steps()),
+                *c.strengths(),
+                c.mask_meaning(),
+            ],
+            outputs=[*_outputs()],
+        )
+
+    @classmethod
+    def execute(cls, **inputs: Any) -> io.NodeOutput:
+        return c.draw(paint_over, **inputs)
+
+
+NODES = [SketchbridgeEditLayers, SketchbridgePaintOver]

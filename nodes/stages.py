@@ -1,0 +1,140 @@
+"""The three stages."""
+
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..drawing.regions import GAP
+from ..stages.image import render
+from ..stages.layers import MOST_ITEMS
+from ..stages.palette import colour_flats
+from ..stages.sketch import INTENSITY, draw_sketch
+from . import common as c
+
+
+class SketchGen(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="SketchGen",
+            display_name="SketchGen",
+            category=c.CATEGORY,
+            description="Stage 1: draws a sketch, as dark lines on white.",
+            inputs=[
+                c.whole("width", 512, 1, 16384, "In pixels."),
+                c.whole("height", 512, 1, 16384, "In pixels."),
+                c.seed(),
+                c.steps(),
+                c.number(
+                    "intensity",
+                    INTENSITY,
+                    0.5,
+                    "How much line to draw. The bundled weights know 0.08 to 0.135.",
+                    0.01,
+                    0.005,
+                ),
+                c.whole("batch_size", 1, 1, MOST_ITEMS, "How many sketches."),
+                *c.drawn_by(),
+                c.first_item(),
+            ],
+            outputs=[c.image_output("sketch", "Dark lines on white.")],
+        )
+
+    @classmethod
+    def execute(cls, **inputs: Any) -> io.NodeOutput:
+        return c.draw(draw_sketch, **inputs)
+
+
+class Sketch2Palette(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="Sketch2Palette",
+            display_name="Sketch2Palette",
+            category=c.CATEGORY,
+            description="Stage 2: fills a sketch's regions with flat colours, from your dabs and from the backbone.",
+            inputs=[
+                c.image("sketch", "Lines in any form: ink, pencil, a scan, light on dark, a transparent layer."),
+                c.seed(),
+                c.mask_of("sketch"),
+                c.image("hints", "Dabs of colour. Each fills its region with exactly its colour.", optional=True),
+                c.mask_of("hints"),
+                *c.drawn_by(),
+                c.image("swatch_image", "A picture whose main colours join the swatches.", optional=True),
+                io.String.Input(
+                    "swatches",
+                    default="",
+                    optional=True,
+                    tooltip="Hex colours that regions with no hint keep to, such as #e63946, #1d3557.",
+                ),
+                io.Int.Input(
+                    "studies",
+                    default=1,
+                    min=1,
+                    max=MOST_ITEMS,
+                    optional=True,
+                    tooltip="How many colourings to make of one sketch.",
+                ),
+                c.rare(
+                    c.number(
+                        "gap",
+                        GAP,
+                        0.1,
+                        "The widest gap in a line that holds colour, as a share of the short side.",
+                        step=0.005,
+                    )
+                ),
+                *c.reading(),
+                c.first_item(),
+            ],
+            outputs=[
+                c.image_output("palette", "Flat regions that a bucket tool can refill."),
+                c.image_output("lines", "The lines as they were read."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, **inputs: Any) -> io.NodeOutput:
+        return c.draw(colour_flats, **inputs)
+
+
+class Palette2RGB(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="Palette2RGB",
+            display_name="Palette2RGB",
+            category=c.CATEGORY,
+            description="Stage 3: renders the finished picture from a sketch, a palette or both.",
+            inputs=[
+                c.realism(),
+                c.steps(),
+                c.seed(),
+                c.image("sketch", "The lines. They set the picture's size.", optional=True),
+                c.mask_of("sketch"),
+                c.image(
+                    "palette", "Flats or strokes. What its mask leaves unpainted varies with the seed.", optional=True
+                ),
+                *c.drawn_by(),
+                c.mask_of("palette"),
+                *c.strengths(),
+                c.rare(
+                    c.number(
+                        "concat_until",
+                        1.0,
+                        1,
+                        "The share of the steps in which a small network sees the layers as inputs.",
+                    )
+                ),
+                *c.reading(),
+                c.first_item(),
+            ],
+            outputs=[c.image_output("image", "The finished picture.")],
+        )
+
+    @classmethod
+    def execute(cls, **inputs: Any) -> io.NodeOutput:
+        return c.draw(render, **inputs)
+
+
+NODES = [SketchGen, Sketch2Palette, Palette2RGB]

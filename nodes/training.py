@@ -1,0 +1,51 @@
+"""The training node."""
+
+
+from comfy_api.latest import io
+
+from ..networks.stage import STAGES
+from . import common as c
+
+
+class SketchbridgeTrain(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="SketchbridgeTrain",
+            display_name="Sketchbridge Train",
+            category=c.CATEGORY,
+            description="Trains the small stage networks on a folder of your pictures.",
+            inputs=[
+                io.String.Input(
+                    "folder",
+                    default="my_pictures",
+                    tooltip="A folder inside ComfyUI's input folder. Subfolders become subjects.",
+                ),
+                io.String.Input(
+                    "name",
+                    default="my_weights",
+                    tooltip="The result's folder in models/sketchbridge. A cancelled run of this name resumes.",
+                ),
+                c.number("minutes", 30.0, 10000, "Training time, for all the stages together.", step=0.01, low=0.01),
+                c.choice("stages", ["all", *STAGES], "What to train. Other stages stay bundled."),
+                c.rare(c.whole("training_seed", 0, 0, 2**31, "Sets the first weights and the order of the examples.")),
+            ],
+            outputs=[
+                c.Backbone.Output("backbone", display_name="backbone", tooltip="The trained stages."),
+                c.image_output("loss_plot", "Each loss over the run."),
+                c.image_output("samples", "For each stage, examples above its own drawings."),
+            ],
+            is_output_node=True,
+        )
+
+    @classmethod
+    def execute(cls, folder: str, name: str, minutes: float, stages: str, training_seed: int = 0) -> io.NodeOutput:
+        # Imported here, as training needs a newer torch than drawing does.
+        from ..host.training import train_in_comfyui
+
+        return io.NodeOutput(
+            *train_in_comfyui(folder, name, minutes, STAGES if stages == "all" else [stages], training_seed)
+        )
+
+
+NODES = [SketchbridgeTrain]

@@ -1,0 +1,118 @@
+"""Edits made on a picture's layers: lines added, erased or moved, and flats recoloured."""
+
+import numpy as np
+from torch import Tensor
+
+from ..drawing import changes, reading
+from ..drawing import labels as lab
+from ..drawing.canvas import difference, resize, resize_mask, resize_nearest
+from ..drawing.changes import Box
+from ..drawing.reading import Drawing
+from ..drawing.regions import GAP, find_regions
+from ..samplers.levels import Sampling
+from ..samplers.noise import Noise
+from .backbone import Backbone
+from .image import REALISM
+from .layers import Layer, Masks, optional, stacked, together
+from .palette import Plan, flats
+from .redraw import Change, Redraw
+from .small import bundled
+from .watch import Watch, unwatched
+
+
+def _reflat(
+    palette: np.ndarray,
+    drawing: Drawing,
+    labels: np.ndarray,
+    born: np.ndarray,
+    gone: np.ndarray,
+    backbone: Backbone,
+    noise: Noise,
+) -> np.ndarray:
+    """A shape that lost its outline takes the colours round it, and the backbone colours a new one."""
+    palette = palette.copy()
+    for label in np.unique(labels[gone]):
+        region = labels == label
+        if (rest := region & ~gone & ~drawing.lines).any():
+            palette[region & gone] = lab.extend(palette, rest)[region & gone]
+    if born.any():
+        kept = {
+            label: colour
+            for label, colour in enumerate(lab.median_colours(palette, labels))
+            if label not in labels[born]
+        }
+        palette[born] = flats(backbone.model("palette"), drawing, Plan(labels, kept), noise)[born]
+    return palette
+
+
+def edit_layers(
+    image: Tensor,
+    sketch: Tensor,
+    palette: Tensor,
+    seed: int = 0,
+    *,
+    new_sketch: Tensor | None = None,
+    new_palette: Tensor | None = None,
+    mask: Tensor | None = None,
+    sketch_mask: Tensor | None = None,
+    new_sketch_mask: Tensor | None = None,
+    new_palette_mask: Tensor | None = None,
+    realism: float = REALISM,
+    steps: int = 0,
+    sketch_strength: float = 1.0,
+    stroke_strength: float = 1.0,
+    polarity: str = "auto",
+    mask_meaning: str = "auto",
+    backbone: Backbone | None = None,
+    sampling: Sampling | None = None,
+    watch: Watch = unwatched,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The edited picture, a mask that is 1 where it changed, and the palette that it now has."""
+    photo, colours = Layer("image", image), Layer("palette", palette)
+    lines = Layer("sketch", sketch, sketch_mask, mask_meaning)
+    new_lines = optional("new_sketch", new_sketch, new_sketch_mask, mask_meaning)
+    new_colours = optional("new_palette", new_palette, new_palette_mask, mask_meaning)
+    override = Masks.unless_empty("mask", mask)
+    count, canvas = together(photo, lines, colours, new_lines, new_colours, mask=override.count if override else 1)
+    source = backbone or bundled()
+    model = source.model("image")
+    redraw = Redraw(
+        model, canvas, sampling or Redraw.sampling_for(model, steps), realism, sketch_strength, stroke_strength
+    )
+
+    def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        page, old = resize(lines.page(index), canvas), resize_nearest(colours.picture(index), canvas)
+        new_page, new, suspect = page, old.copy(), np.zeros(canvas, bool)
+        if new_lines:
+            new_page = resize(new_lines.page(index), canvas)
+            suspect |= difference(page, new_page) > 12
+        if new_colours:
+            paint, painted = new_colours.paint(index, sparse=False)
+            paint = resize_nearest(paint, canvas)
+            new = paint if painted.all() else np.where(resize_mask(painted, canvas)[..., None], paint, old)
+            suspect |= difference(old, new) > 3
+
+        def find(box: Box) -> Change:
+            before = reading.read(page[box], polarity)
+            after = before if np.array_equal(page[box], new_page[box]) else reading.read(new_page[box], polarity)
+            recoloured, patches = changes.repainted(old[box], new[box])
+            added, erased = changes.only_in(after.lines, before.lines), changes.only_in(before.lines, after.lines)
+            born, gone, touched = np.zeros((3, *added.shape), bool)
+            if added.any() or erased.any():
+                gap = GAP * min(canvas) / min(added.shape)
+                was, now = find_regions(before.lines, gap), find_regions(after.lines, gap)
+                born, gone = changes.enclosed_by(now, added, 0.5), changes.enclosed_by(was, erased, 0.5)
+                touched = changes.enclosed_by(now, added, 0.1) | changes.enclosed_by(was, erased, 0.1)
+                # Where the artist gave the colours too, they stand.
+                free = ~lab.touched(now, recoloured | patches) if new_colours else np.ones_like(born)
+                free_gone = gone & ~lab.touched(was, recoloured | patches)
+                new[box] = _reflat(new[box], after, now, born & free, free_gone, source, Noise(seed, "palette", index))
+            coloured, fresh = recoloured | patches | born | gone, patches | born | gone | added | erased
+            return Change((before, after), (old[box], new[box]), coloured, fresh, coloured | fresh | touched)
+
+        forced = override.at(index, "image", canvas) > 127 if override else None
+        noise = Noise(seed, "edit", index)
+        return *redraw.apply(photo.values(index), photo.picture(index), suspect, forced, find, noise, watch), new
+
+    edited, changed, now = stacked(count, watch, make)
+    return edited, changed, now

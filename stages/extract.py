@@ -1,0 +1,65 @@
+"""A picture's layers: its lines and its flats."""
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from ..drawing import edges, regions, segments
+from ..drawing import labels as lab
+from ..drawing.canvas import at_most, resize, resize_nearest, size_of
+from ..drawing.reading import WORKING_SIDE
+from .layers import Layer, Masks, dark_on_white, stacked
+from .watch import Watch, unwatched
+
+PALETTE_STYLES = ("flats", "blurred")
+FLATS = 24
+
+
+def _with_objects(labels: np.ndarray, objects: Masks) -> np.ndarray:
+    """Each mask becomes one flat. Where masks overlap, the smaller lies on top."""
+    own = labels.max()
+    for index in objects.masks.sum((1, 2)).argsort(descending=True).tolist():
+        labels = np.where(objects.at(index, "image", size_of(labels)) > 127, own + 1 + index, labels)
+    parts = lab.connected(labels)
+    # Our own borders lie close to the masks' but not on them, which leaves slivers.
+    kept = (labels > own) | lab.touched(parts, cv2.erode((labels <= own).view(np.uint8), None, iterations=3) > 0)
+    return lab.renumber(lab.fill_nearest(labels * kept))
+
+
+def _flats(picture: np.ndarray, count: int, objects: Masks | None) -> np.ndarray:
+    small = resize(picture, at_most(size_of(picture), WORKING_SIDE))
+    labels = regions.follow(segments.segment(small, [count])[0], small)
+    labels = _with_objects(labels, objects) if objects else labels
+    return resize_nearest(lab.flatten(small, labels), size_of(picture))
+
+
+def _blurred(picture: np.ndarray) -> np.ndarray:
+    small = resize(picture, at_most(size_of(picture), 128))
+    return resize(cv2.GaussianBlur(small, (0, 0), (small.size / 3) ** 0.5 / 36), size_of(picture))
+
+
+def extract(
+    image: Tensor,
+    *,
+    intensity: float = edges.INTENSITY,
+    flats: int = FLATS,
+    palette_style: str = "flats",
+    segment_masks: Tensor | None = None,
+    watch: Watch = unwatched,
+) -> tuple[Tensor, Tensor]:
+    """The sketch and the palette. `segment_masks` holds one mask for each object of a single picture."""
+    layer, objects = Layer("image", image), Masks.unless_empty("segment_masks", segment_masks)
+    if palette_style not in PALETTE_STYLES:
+        raise ValueError(f"A palette's style is one of {PALETTE_STYLES}, not {palette_style!r}.")
+    if objects and layer.count > 1:
+        raise ValueError(
+            f"segment_masks are the objects of one picture, but image has {layer.count}. Send one at a time."
+        )
+
+    def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
+        picture = layer.picture(index)
+        palette = _flats(picture, flats, objects) if palette_style == "flats" else _blurred(picture)
+        return dark_on_white(edges.trace(picture, intensity, layer.size)), palette
+
+    sketch, palette = stacked(layer.count, watch, make)
+    return sketch, palette

@@ -1,0 +1,46 @@
+"""Lines laid over a picture."""
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from ..drawing.canvas import resize, size_of
+from ..drawing.reading import Drawing
+from .layers import Layer, stacked, together
+from .watch import Watch, unwatched
+
+OVERLAY_STYLES = ("original ink", "half black")
+
+
+def _ink_colour(drawing: Drawing) -> np.ndarray:
+    """The colours of the lines as drawn, made dark if they were light. Lines traced from a photo have none."""
+    if drawing.painted.all():
+        return np.zeros_like(drawing.picture)
+    light = sum(cv2.mean(drawing.picture, drawing.lines.view(np.uint8))) > sum(cv2.mean(drawing.picture))
+    return 255 - drawing.picture if light else drawing.picture
+
+
+def overlay(
+    image: Tensor,
+    sketch: Tensor,
+    *,
+    style: str = "original ink",
+    opacity: float = 1.0,
+    sketch_mask: Tensor | None = None,
+    polarity: str = "auto",
+    mask_meaning: str = "auto",
+    watch: Watch = unwatched,
+) -> Tensor:
+    """The artist's own ink over a render, or the paper's overlay: half and half with black on the lines."""
+    if style not in OVERLAY_STYLES:
+        raise ValueError(f"An overlay's style is one of {OVERLAY_STYLES}, not {style!r}.")
+    below, lines = Layer("image", image), Layer("sketch", sketch, sketch_mask, mask_meaning, polarity)
+
+    def make(index: int, watch: Watch) -> tuple[np.ndarray]:
+        picture, drawing = below.picture(index), lines.drawing(index)
+        size = size_of(picture)
+        inked = picture // 2 if style == "half black" else np.minimum(picture, resize(_ink_colour(drawing), size))
+        cover = resize(drawing.ink, size) * np.float32(opacity / 255)
+        return (cv2.blendLinear(inked, picture, cover, 1 - cover),)
+
+    return stacked(together(below, lines)[0], watch, make)[0]

@@ -1,0 +1,112 @@
+"""Marks drawn on a picture become part of it: DiSS's local editing (Algorithm 2), with no mask to draw."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from ..drawing import changes, edges, hints, pen, segments
+from ..drawing import labels as lab
+from ..drawing.canvas import (
+    Size,
+    broad,
+    difference,
+    grow,
+    resize,
+    resize_mask,
+    resize_nearest,
+    shrink,
+    size_of,
+    strongest,
+)
+from ..drawing.changes import Box
+from ..drawing.reading import Drawing
+from ..drawing.regions import GAP, find_regions
+from ..samplers.levels import Sampling
+from ..samplers.noise import Noise
+from .backbone import Backbone
+from .image import REALISM
+from .layers import Layer, stacked, together
+from .redraw import Change, Redraw
+from .small import bundled
+from .watch import Watch, unwatched
+
+
+def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
+    """Where a copy of the picture was drawn on. Saving or resizing it changes every pixel a little, which is no mark."""
+    size = min(size_of(picture), size_of(painted))
+    apart = difference(resize(picture, size), resize(painted, size))
+    if np.count_nonzero(apart) < 0.5 * apart.size and cv2.mean(apart, (apart > 0).view(np.uint8))[0] > 16:
+        found = apart > 0
+    else:
+        soft = difference(*(cv2.GaussianBlur(resize(one, size), (0, 0), 1.2) for one in (picture, painted)))
+        found = lab.touched(lab.pieces((apart > 16) & (soft > 12)), soft > 40)
+    # Paint that happens to match what lies under it leaves holes.
+    return resize_mask(shrink(grow(pen.drop_specks(found, 6), 2), 2), size_of(picture))
+
+
+def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size) -> Change:
+    """The crop's layers without the marks and with them. Thin dark marks are lines, and all others are paint."""
+    size, width = size_of(picture), pen.pen_width(canvas)
+    dark = marks & (strongest(colours) < 72)
+    lines = pen.drop_specks(dark & ~broad(dark, 1.5 * width), 2 * width)
+    paint = broad(marks & ~grow(lines, 1.5), 1)
+    palette = lab.flatten(picture, resize_nearest(segments.segment(picture, [16])[0], size))
+    regions = find_regions(lines, GAP * min(canvas) / min(size))
+    enclosed, new, coloured = changes.enclosed_by(regions, lines, 0.5), palette.copy(), paint
+    if paint.any():
+        dabs, table = hints.find_dabs(colours, paint)
+        shares, filled = hints.fill(regions, dabs, table)
+        # Paint inside a drawn outline fills it. In the open it keeps its own shape.
+        spill = paint & ~enclosed & lab.touched(lab.pieces(marks), paint & enclosed)
+        coloured = paint & ~spill
+        new[coloured] = table[dabs[coloured]]
+        for label, colour in filled.items():
+            inside = (shares == label) & enclosed
+            new[inside], coloured = colour, coloured | inside
+    own = edges.lines_at(edges.line_ranks(picture), edges.INTENSITY / 2)
+    before = Drawing(picture, pen.draw(own, size), np.zeros(size, bool))
+    drawn = lines | (lab.borders(coloured) & ~grow(lines, width))
+    after = replace(before, ink=np.maximum(before.ink * ~grow(coloured, width / 2), drawn * np.uint8(255)))
+    return Change((before, after), (palette, new), coloured, coloured | lines, marks | enclosed)
+
+
+def paint_over(
+    image: Tensor,
+    painted: Tensor,
+    seed: int = 0,
+    *,
+    painted_mask: Tensor | None = None,
+    realism: float = REALISM,
+    steps: int = 0,
+    sketch_strength: float = 1.0,
+    stroke_strength: float = 1.0,
+    mask_meaning: str = "auto",
+    backbone: Backbone | None = None,
+    sampling: Sampling | None = None,
+    watch: Watch = unwatched,
+) -> tuple[Tensor, Tensor]:
+    """The edited picture, and a mask that is 1 where it changed. `painted` is a marked copy, or the marks alone."""
+    photo, layer = Layer("image", image), Layer("painted", painted, painted_mask, mask_meaning)
+    count, canvas = together(photo, layer)
+    model = (backbone or bundled()).model("image")
+    redraw = Redraw(
+        model, canvas, sampling or Redraw.sampling_for(model, steps), realism, sketch_strength, stroke_strength
+    )
+
+    def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
+        picture, (colours, opaque) = photo.picture(index), layer.paint(index, sparse=False)
+        marks = _marks(picture, colours) if opaque.all() else resize_mask(opaque, canvas)
+        if opaque.all() and marks.mean() > 0.6:
+            # Not a copy of the picture, so marks on a plain ground.
+            marks = resize_mask(layer.paint(index, sparse=True)[1], canvas)
+        colours = resize_nearest(colours, canvas)
+
+        def find(box: Box) -> Change:
+            return _change(picture[box], colours[box], marks[box], canvas)
+
+        return redraw.apply(photo.values(index), picture, marks, None, find, Noise(seed, "edit", index), watch)
+
+    edited, changed = stacked(count, watch, make)
+    return edited, changed

@@ -1,0 +1,67 @@
+"""A picture's layers and caption, encoded once for bridge tuning."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from ..drawing.canvas import resize_nearest, resize_picture, size_of
+from ..drawing.files import open_rgb
+from ..drawing.reading import Drawing
+from ..networks.adapter import Tuning
+from .folder import INKS, PALETTES, Picture, write_atomically
+
+
+@dataclass(frozen=True)
+class Encoders:
+    identity: str
+    """Tells one checkpoint's cached latents from another's."""
+    picture: Callable[[np.ndarray], Tensor]
+    text: Callable[[str], Tensor]
+
+
+def caption_of(picture: Picture) -> str:
+    """The text file of the same name, or else the picture's subject. Brackets are text here, not prompt weights."""
+    file = next((path for suffix in (".txt", ".TXT") if (path := picture.path.with_suffix(suffix)).is_file()), None)
+    try:
+        text = file.read_text("utf-8-sig") if file else picture.subject
+    except UnicodeDecodeError as error:
+        raise ValueError(f"The caption {file} is not UTF-8. Save it again as UTF-8.") from error
+    return re.sub(r"[()]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _middle(layer: np.ndarray) -> np.ndarray:
+    side = min(size_of(layer))
+    top, left = ((length - side) // 2 for length in size_of(layer))
+    return np.ascontiguousarray(layer[top : top + side, left : left + side])
+
+
+def prepare(picture: Picture, tuning: Tuning, encoders: Encoders, cache: Path) -> Path:
+    """The file with the picture's tensors, written if the cache lacks it."""
+    caption, size = caption_of(picture), (tuning.side,) * 2
+    key = repr((picture.layers.stem, caption, tuning.stage, tuning.side, encoders.identity))
+    path = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.latents"
+    if path.exists():
+        return path
+    layers = picture.open()
+    lines = Drawing(_middle(layers[0]), _middle(layers[INKS, ..., 1]), np.zeros(0, bool))
+    # The median rounds the steps that enlarging leaves on the flats' borders.
+    flats = cv2.medianBlur(resize_nearest(_middle(layers[PALETTES[2 if tuning.stage == "palette" else 1]]), size), 3)
+    palette = encoders.picture(flats)
+    if tuning.stage == "image":
+        target = encoders.picture(resize_picture(_middle(open_rgb(picture.path)), size))
+    elif tuning.stage == "sketch":
+        target = encoders.picture(cv2.cvtColor(255 - lines.redrawn(size), cv2.COLOR_GRAY2RGB))
+    else:
+        target = palette.clone()
+    halves = {"target": target, "palette": palette, "text": encoders.text(caption)}
+    tensors = {name: tensor.half().contiguous() for name, tensor in halves.items()}
+    write_atomically(path, save({**tensors, "ink": torch.from_numpy(lines.redrawn(size, 2.0))}))
+    return path

@@ -1,0 +1,53 @@
+"""What a person sees of a training run: samples, and a plot of the losses."""
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+import torch
+from einops import rearrange
+from scipy.ndimage import uniform_filter1d
+from torch import Tensor
+
+from ..drawing.canvas import resize
+from ..networks.device import Placement
+from ..networks.stage import StageNetwork
+from ..samplers.noise import Noise
+from ..stages.backbone import Brief, to_pixels
+from ..stages.guided import Run
+from ..stages.sketch import INTENSITY
+from ..stages.small import SmallModel
+from .examples import choose, example
+from .folder import Picture
+
+_TILE = 128
+_PANEL = 160, 512
+
+
+def samples(network: StageNetwork, folders: Sequence[Sequence[Picture]], place: Placement) -> Tensor:
+    """Four training examples above the network's own drawings for them, as pixels. Always the same four."""
+    model, stage, tiles = SmallModel(network, "", place), network.architecture.stage, []
+    for item in range(4):
+        random = np.random.default_rng(item)
+        target, ink, palette = example(choose(folders, random), network.architecture, False, random)
+        brief = Brief(ink[..., 0], palette, np.ones(ink.shape[:2], bool), INTENSITY * (stage == "sketch"))
+        for picture in target, Run(model, brief, model.sampling).draw(Noise(0, stage, item)):
+            tiles.append(model.preview(to_pixels(resize(picture, (_TILE, _TILE)))))
+    return rearrange(torch.cat(tiles), "(item row) c h w -> 1 c (row h) (item w)", row=2)
+
+
+def loss_plot(losses: Mapping[str, Sequence[float]]) -> np.ndarray:
+    """One panel for each loss, smoothed over a fiftieth of the run. ComfyUI brings no plotting library."""
+    panels = []
+    for name, values in losses.items():
+        smooth = uniform_filter1d(np.array(values), len(values) // 50 + 1)
+        panel = np.full((*_PANEL, 3), 255, np.uint8)
+        heights = (smooth - smooth.min()) / (np.ptp(smooth) or 1)
+        points = np.column_stack(
+            [np.linspace(10, _PANEL[1] - 10, len(smooth)), _PANEL[0] - 10 - heights * (_PANEL[0] - 45)]
+        )
+        cv2.polylines(panel, [points.astype(np.int32)], False, (30, 90, 200), 1, cv2.LINE_AA)
+        title = f"{name}: {smooth[0]:.3f} to {smooth[-1]:.3f} in {len(values)} steps"
+        cv2.putText(panel, title, (10, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
+        panels.append(panel)
+    return np.vstack(panels)
