@@ -138,9 +138,10 @@ def _benchmark(args: argparse.Namespace, bar: _Bar) -> None:
     with _device_of_this_process(args.device) as device:
         if args.checkpoint:
             _import_comfyui(args, device)
-        from .benchmark.run import Setup, benchmark
+        from .benchmark.run import benchmark
+        from .benchmark.setting import Setting
 
-        benchmark(Setup.from_arguments(args, device), args.parts, bar.show)
+        benchmark(Setting(args, device, bar.show))
 
 
 def _positive(text: str) -> int:
@@ -190,8 +191,13 @@ def _parser() -> argparse.ArgumentParser:
     benchmark("photos", type=Path, help="the photos to judge on")
     benchmark("--parts", nargs="+", choices=_PARTS, help="default: all that the other options allow")
     benchmark("--count", type=_positive, default=192, help="photos for each small model's row")
+    benchmark("--sketches", type=Path, help="drawings to judge sketches against (default: the photos' own lines)")
     benchmark(
-        "--train-photos", type=Path, help="what the weights learnt from: for the stand-in and the check for copies"
+        "--train-photos",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="what the weights learnt from: for the stand-in and the check for copies",
     )
     benchmark("--stand-in-minutes", type=float, default=10)
     benchmark("--controlnet", type=Path)

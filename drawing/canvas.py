@@ -51,6 +51,12 @@ def resize_mask(mask: np.ndarray, size: Size, cover: float = 0.5) -> np.ndarray:
     return resize(mask.astype(np.uint8) * np.uint8(255), size) > 255 * cover
 
 
+def middle_square(picture: np.ndarray) -> np.ndarray:
+    side = min(size_of(picture))
+    top, left = ((length - side) // 2 for length in size_of(picture))
+    return np.ascontiguousarray(picture[top : top + side, left : left + side])
+
+
 def to_lab(picture: np.ndarray) -> np.ndarray:
     """CIELAB in its own units, so that a Euclidean distance is CIE76."""
     return cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)

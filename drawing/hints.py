@@ -71,6 +71,6 @@ def fill(regions: np.ndarray, dabs: np.ndarray, colours: np.ndarray) -> tuple[np
 
 
 def _shared(seeds: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Each pixel goes to the nearest seed; a part cut off from its seed by a line goes to the seed that can reach it."""
+    """Each pixel goes to the nearest seed. A part that a line cuts off from it goes to one that can reach it."""
     nearest = lab.fill_nearest(seeds) * inside
     return lab.fill_nearest(lab.spread(nearest * lab.touched(lab.connected(nearest), seeds > 0), inside))

@@ -28,6 +28,7 @@ POLARITIES = ("auto", "dark lines", "light lines")
 WORKING_SIDE = 1024
 _CENTRE_SIDE = 512
 _FAINTEST = 12
+_FAINTEST_ON_PAINT = 110
 
 
 @dataclass(frozen=True)
@@ -128,15 +129,18 @@ def _find_paint(small: np.ndarray, sheet: np.ndarray) -> tuple[np.ndarray, np.nd
     narrow = narrow > 127
     ground = paper.close(small, np.clip(2 * _width(narrow) + 3, side / 80, max(3, side / 10)))
     hue = _hue(small, sheet)
-    colourful = np.linalg.norm(hue, axis=-1) > 28
+    colourful = _length(hue) > 28
     plain_ink = (narrow & ~colourful).sum() >= 0.25 * narrow.sum()
     ink_hue = np.zeros(2) if plain_ink else np.median(hue[narrow], axis=0)
-    like_ink = np.linalg.norm(_hue(ground, sheet) - ink_hue, axis=-1) < 18
+    like_ink = _length(_hue(ground, sheet) - np.float32(ink_hue)) < 18
     solid = like_ink & (_darkness(ground, sheet) > 0.75 * (level if narrow.any() else 200))
     differs = difference(ground, sheet) > 14
     # Grain lifts a closing above the paper, so broad marks must show in a median too.
-    differs &= difference(cv2.medianBlur(small, 5), sheet) > 14
+    usual = cv2.medianBlur(small, 5)
+    differs &= difference(usual, sheet) > 14
     painted = broad(differs & ~grow(solid, 2), 2)
+    # Crowded lines dim a closing too, but only paint has the closing's colour itself.
+    painted = lab.touched(lab.pieces(painted), shrink(painted & (difference(usual, ground) < 20), 2))
     ground = np.where(painted[..., None], ground, sheet)
     if plain_ink and (strokes := pen.drop_specks(grow(shrink(colourful, 1), 1) & ~painted, side / 10)).any():
         ground, painted = np.where(strokes[..., None], paper.close(small, 3), ground), painted | strokes
@@ -148,8 +152,20 @@ def _hue(picture: np.ndarray, sheet: np.ndarray) -> np.ndarray:
     return to_lab(cv2.divide(picture, sheet, scale=240))[..., 1:]
 
 
+def _length(hue: np.ndarray) -> np.ndarray:
+    return cv2.magnitude(hue[..., 0], hue[..., 1])
+
+
 def _traced(picture: np.ndarray) -> np.ndarray:
     return edges.trace(picture, edges.INTENSITY, size_of(picture))
+
+
+def _is_clean(picture: np.ndarray) -> bool:
+    """Black lines on pure white, as the stages pass them on: there is no paper or paint to look for."""
+    if not np.array_equal(picture[..., 0], picture[..., 1]) or not np.array_equal(picture[..., 0], picture[..., 2]):
+        return False
+    grey = np.ascontiguousarray(picture[..., 0])
+    return np.mean(grey == 255) > 0.6 and not cv2.erode(cv2.inRange(grey, 16, 254), paper.square(5)).any()
 
 
 def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
@@ -157,6 +173,8 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
     if polarity not in POLARITIES:
         raise ValueError(f"Polarity is one of {POLARITIES}, not {polarity!r}.")
     size = size_of(picture)
+    if polarity != "light lines" and _is_clean(picture):
+        return Drawing(picture, _ink(255 - picture[..., 0])[0], np.zeros(size, bool))
     light = paper.has_light_lines(picture) if polarity == "auto" else polarity == "light lines"
     page = cv2.bitwise_not(picture) if light else picture
     small = resize(page, at_most(size, WORKING_SIDE))
@@ -164,8 +182,15 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
     if bare < 0.5 and _is_photograph(picture):
         return Drawing(picture, _traced(picture), np.ones(size, bool))
     ground, painted = _find_paint(small, resize(sheet, size_of(small)))
-    ink, _ = _ink(_darkness(page, resize(ground, size)))
+    darkness = _darkness(page, resize(ground, size))
+    if bare < 0.5 and np.ptp(np.median(sheet, axis=(0, 1))) > 70:
+        # What passed for paper is the largest area of a painting.
+        painted[:] = True
     painted = resize_mask(painted, size)
+    if painted.any():
+        # On paint, a faint mark is the brush's texture.
+        darkness[painted & (cv2.dilate(darkness, paper.square(3)) < _FAINTEST_ON_PAINT)] = 0
+    ink, _ = _ink(darkness)
     drawn = pen.thin(resize_mask(ink > 127, at_most(size, _CENTRE_SIDE), 0.1)) if painted.any() else None
     if drawn is not None and drawn.sum() < 0.5 * drawn.size**0.5 + _outline_length(painted, size_of(drawn)) / 8:
         return Drawing(picture, _traced(picture), painted)

@@ -81,12 +81,12 @@ def _rounded(labels: np.ndarray) -> np.ndarray:
     return lab.absorb_small(winner, labels.size / 2000)
 
 
-def segment(picture: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
+def segment(picture: np.ndarray, counts: Sequence[int], side: int = SIDE) -> list[np.ndarray]:
     """For each count, at most that many regions, at a working size.
 
     Cells start from the flattest spots. No such spot lies on an edge, so no region is a halo.
     """
-    small = smoothed(resize(picture, with_area(size_of(picture), SIDE)))
+    small = smoothed(resize(picture, with_area(size_of(picture), side)))
     colours = to_lab(small) * _WEIGHTS
     slope = contrast(colours)
     relief = cv2.GaussianBlur(slope, (0, 0), 1.0)

@@ -92,7 +92,7 @@ class DissNetwork(nn.Module):
                 self.output_blocks.append(group := _group(width + skips.pop(), level))
                 width = WIDTHS[level]
             if level:
-                group.append(_named(double=nn.Upsample(scale_factor=2), conv=_convolution(width, width)))
+                group.append(_named(enlarge=nn.Upsample(scale_factor=2), conv=_convolution(width, width)))
         self.out = _normed_convolution(width, 3)
 
     def forward(self, x: Tensor, timestep: Tensor) -> Tensor:

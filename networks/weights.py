@@ -49,10 +49,11 @@ def read_architecture(path: Path, stage: str) -> Architecture:
     return Architecture(**fields | {"widths": tuple(fields["widths"]), "subjects": tuple(fields["subjects"])})
 
 
-def load_stage(path: Path, stage: str) -> StageNetwork:
+def load_stage(path: Path, stage: str, precision: torch.dtype) -> StageNetwork:
     with torch.device("meta"):
         network = StageNetwork(read_architecture(path, stage))
     network.load_state_dict(read_tensors(path), assign=True)
+    network.to(dtype=precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.eval().requires_grad_(False)
 
 

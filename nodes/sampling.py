@@ -24,7 +24,7 @@ class BridgeSampler(io.ComfyNode):
                 c.choice(
                     "schedule",
                     SCHEDULES,
-                    "How the noise grows along the bridge. It bounds the levels, and places them when the spacing is even.",
+                    "How the noise grows along the bridge. It bounds the levels, and places even ones.",
                 ),
                 c.number("scale", 2.0, 16, "The schedule's c: 1 in the paper, 2 in its authors' code.", 0.01),
                 c.number("eta", 0.0, 1, "0 is deterministic, and 1 adds all the noise that a step can."),

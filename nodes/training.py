@@ -1,6 +1,5 @@
 """The training node."""
 
-
 from comfy_api.latest import io
 
 from ..networks.stage import STAGES

@@ -71,7 +71,7 @@ class Model(ABC):
     pen_width = 2.0
     multiple = 1
     """Of which the sides of a working size are."""
-    least_context = 96
+    least_context = 80
     """The smallest crop that it draws well, in working pixels."""
 
     @abstractmethod
@@ -80,6 +80,11 @@ class Model(ABC):
     @abstractmethod
     def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
         """Load the model and hand its denoiser to `work`, which will visit `sigmas`."""
+
+    def start_at(self, realism: float) -> float:
+        if not 0 <= realism <= 1:
+            raise ValueError(f"Realism runs from 0 to 1, not {realism}.")
+        return self.starts[0] * (self.starts[1] / self.starts[0]) ** realism
 
     def with_steps(self, steps: int) -> Sampling:
         """The model's own sampling, with its own number of steps if `steps` is 0."""

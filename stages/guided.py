@@ -37,10 +37,7 @@ class Run:
     origin: Tensor = field(init=False)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.realism <= 1:
-            raise ValueError(f"Realism runs from 0 to 1, not {self.realism}.")
-        low, high = self.model.starts
-        self.sigmas = self.sampling.levels(low * (high / low) ** self.realism, self.model.last_sigma, self.model.limits)
+        self.sigmas = self.sampling.levels(self.model.start_at(self.realism), self.model.last_sigma, self.model.limits)
         self.origin = self.model.origin(self.brief)
         self.hold = min(1.0, self.hold * self.brief.stroke_strength)
 
@@ -97,7 +94,7 @@ class Run:
         pixels = self.model.decode(state)
         if not (state.isfinite().all() and pixels.isfinite().all()):
             raise FloatingPointError(
-                "The model gave NaN. Its file may be damaged, or half precision overflowed: try --force-fp32 or --fp32-vae."
+                "The model gave NaN. Its file is damaged, or half precision overflowed: try --force-fp32."
             )
         return to_picture(pixels)
 

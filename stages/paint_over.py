@@ -34,7 +34,7 @@ from .watch import Watch, unwatched
 
 
 def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
-    """Where a copy of the picture was drawn on. Saving or resizing it changes every pixel a little, which is no mark."""
+    """Where a copy of the picture was drawn on. Saving it changes every pixel a little, which is no mark."""
     size = min(size_of(picture), size_of(painted))
     apart = difference(resize(picture, size), resize(painted, size))
     if np.count_nonzero(apart) < 0.5 * apart.size and cv2.mean(apart, (apart > 0).view(np.uint8))[0] > 16:
@@ -52,7 +52,12 @@ def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas:
     dark = marks & (strongest(colours) < 72)
     lines = pen.drop_specks(dark & ~broad(dark, 1.5 * width), 2 * width)
     paint = broad(marks & ~grow(lines, 1.5), 1)
-    palette = lab.flatten(picture, resize_nearest(segments.segment(picture, [16])[0], size))
+    palette = lab.flatten(
+        picture,
+        resize_nearest(
+            segments.segment(picture, [16], round(segments.SIDE * (marks.size / np.prod(canvas)) ** 0.5))[0], size
+        ),
+    )
     regions = find_regions(lines, GAP * min(canvas) / min(size))
     enclosed, new, coloured = changes.enclosed_by(regions, lines, 0.5), palette.copy(), paint
     if paint.any():

@@ -57,7 +57,7 @@ class Redraw:
     def __post_init__(self) -> None:
         # A crop is drawn at the scale of the whole picture, so that its texture matches.
         self.scale = float(np.prod(self.model.working_size(self.canvas)) / np.prod(self.canvas)) ** 0.5
-        self.feather = max(3.0, self.model.least_context / 16 / self.scale / 2)
+        self.feather = max(3.0, self.model.least_context / 28 / self.scale)
 
     @classmethod
     def sampling_for(cls, model: Model, steps: int) -> Sampling:
@@ -74,10 +74,10 @@ class Redraw:
         noise: Noise,
         watch: Watch,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The edited `values`, and where they changed. `find` looks closely at each crop that holds `suspect` pixels."""
+        """The edited `values`, and where they changed. `find` examines each crop that holds `suspect` pixels."""
         result, changed = values.numpy().copy(), np.zeros(self.canvas, bool)
         context = self.model.least_context / self.scale
-        boxes = boxes_round(suspect if override is None else override, round(context / 3), round(context))
+        boxes = boxes_round(suspect if override is None else override, round(context / 4), round(context))
         for index, box in enumerate(boxes):
             change = find(box)
             mask = grow(change.affected, 1.5 * self.feather) if override is None else override[box]

@@ -124,8 +124,7 @@ class SmallNetworks:
 
     def model(self, stage: str) -> SmallModel:
         if stage not in self._models:
-            network = load_stage(self.files[stage], stage)
-            network.to(dtype=fast_dtype(self.place.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+            network = load_stage(self.files[stage], stage, fast_dtype(self.place.device))
             self._models[stage] = SmallModel(network, self.subject, self.place)
         return self._models[stage]
 

@@ -71,7 +71,7 @@ class BridgeLesson(Lesson):
         items, entry = [self._item(random) for random in randoms], self.adapter.entry.weight
         batch = {name: torch.cat([item[name] for item in items]).to(entry.device) for name in items[0]}
         drawn = self.base.denoise(batch["u"], batch["sigma"], batch["text"], adapter.entry_patch(batch["given"], entry))
-        # The error in v. The usual one, in eps, all but ignores the high levels, where only the condition tells what to draw.
+        # The error in v. That in eps all but ignores the high levels, where only the condition tells what to draw.
         return {
             "squared error": ((drawn - batch["target"]).square().mean((1, 2, 3)) * (1 + batch["sigma"] ** -2)).mean()
         }

@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from ..drawing.canvas import resize_nearest, resize_picture, size_of
+from ..drawing.canvas import middle_square, resize_nearest, resize_picture
 from ..drawing.files import open_rgb
 from ..drawing.reading import Drawing
 from ..networks.adapter import Tuning
@@ -37,12 +37,6 @@ def caption_of(picture: Picture) -> str:
     return re.sub(r"[()]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _middle(layer: np.ndarray) -> np.ndarray:
-    side = min(size_of(layer))
-    top, left = ((length - side) // 2 for length in size_of(layer))
-    return np.ascontiguousarray(layer[top : top + side, left : left + side])
-
-
 def prepare(picture: Picture, tuning: Tuning, encoders: Encoders, cache: Path) -> Path:
     """The file with the picture's tensors, written if the cache lacks it."""
     caption, size = caption_of(picture), (tuning.side,) * 2
@@ -51,12 +45,14 @@ def prepare(picture: Picture, tuning: Tuning, encoders: Encoders, cache: Path) -
     if path.exists():
         return path
     layers = picture.open()
-    lines = Drawing(_middle(layers[0]), _middle(layers[INKS, ..., 1]), np.zeros(0, bool))
+    lines = Drawing(middle_square(layers[0]), middle_square(layers[INKS, ..., 1]), np.zeros(0, bool))
     # The median rounds the steps that enlarging leaves on the flats' borders.
-    flats = cv2.medianBlur(resize_nearest(_middle(layers[PALETTES[2 if tuning.stage == "palette" else 1]]), size), 3)
+    flats = cv2.medianBlur(
+        resize_nearest(middle_square(layers[PALETTES[2 if tuning.stage == "palette" else 1]]), size), 3
+    )
     palette = encoders.picture(flats)
     if tuning.stage == "image":
-        target = encoders.picture(resize_picture(_middle(open_rgb(picture.path)), size))
+        target = encoders.picture(resize_picture(middle_square(open_rgb(picture.path)), size))
     elif tuning.stage == "sketch":
         target = encoders.picture(cv2.cvtColor(255 - lines.redrawn(size), cv2.COLOR_GRAY2RGB))
     else:

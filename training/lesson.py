@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..networks.stage import Architecture, Conditions, StageNetwork
 from ..samplers.bridge import truncate
 from .critic import Critic
-from .examples import choose, example, noise_like
+from .examples import Example, choose, example, noise_like
 from .folder import Picture
 from .loop import Lesson
 
@@ -28,7 +28,7 @@ class StageLesson(Lesson):
         self, architecture: Architecture, folders: Sequence[Sequence[Picture]], spin: bool, features: Path | None
     ) -> None:
         super().__init__()
-        self.folders, self.spin = folders, spin
+        self.folders, self.spin, self.busiest_sigma = folders, spin, _BUSIEST_SIGMA[architecture.stage]
         self.student = self.network = StageNetwork(architecture)
         self.critic = Critic(features) if architecture.stage == "image" else None
 
@@ -47,17 +47,23 @@ class StageLesson(Lesson):
             torch.optim.AdamW(groups, betas=(0.8, 0.99), weight_decay=0, fused=True),
         ]
 
+    def on(self, device: torch.device) -> "StageLesson":
+        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def example(self, picture: Picture, random: np.random.Generator) -> Example:
+        return example(picture, self.network.architecture, self.spin, random)
+
     def _item(self, random: np.random.Generator) -> dict[str, Tensor]:
         architecture = self.network.architecture
         picture = choose(self.folders, random)
-        layers = example(picture, architecture, self.spin, random)
+        layers = self.example(picture, random)
         target, ink, palette = (torch.tensor(rearrange(layer, "h w c -> c h w").copy()) / 127.5 - 1 for layer in layers)
 
         if architecture.stage != "sketch" and random.random() < 0.12:
             level = 0.5 * random.random() ** 2
             palette = truncate(palette, level, noise_like(palette, random)).clamp(-1, 1)
             ink = truncate(ink, level, noise_like(ink, random)).clamp(-1, 1) if random.random() < 0.5 else ink
-        levels = (architecture.sigma_min, _BUSIEST_SIGMA[architecture.stage], architecture.sigma_max)
+        levels = (architecture.sigma_min, self.busiest_sigma, architecture.sigma_max)
         sigma = math.exp(random.triangular(*np.log(levels)))
         named = picture.subject in architecture.subjects and random.random() < 0.5
         share = float(target.mean() + 1) / 2 + random.normal(0, 0.004)

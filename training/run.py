@@ -106,7 +106,6 @@ def train(
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(job.seed)
             lesson = StageLesson(architecture, folders, job.spin, job.features)
-        lesson.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         recipe = job.recipe(plan, folders)
-        progress = fit(lesson, plan, job.checkpoint(stage), recipe, partial(on_step, architecture, plan))
+        progress = fit(lesson.on(device), plan, job.checkpoint(stage), recipe, partial(on_step, architecture, plan))
         finish(job, stage, "stage", architecture, recipe, progress)

@@ -1,0 +1,1 @@
+"""Sketchbridge and its peers, measured in one run."""

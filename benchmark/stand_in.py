@@ -1,0 +1,102 @@
+"""The stock path's quality on an unconditional model that is small enough to train here."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .. import api
+from ..drawing.canvas import Size, resize
+from ..networks.device import Placement, fast_dtype
+from ..networks.stage import ARCHITECTURES, StageNetwork
+from ..networks.weights import load_stage
+from ..stages.backbone import Brief, Result, Work
+from ..stages.image import REALISM
+from ..stages.small import SmallModel
+from ..stages.stock import StockModel
+from ..training.examples import Example
+from ..training.folder import PHOTO, SIDE, Picture
+from ..training.lesson import StageLesson
+from ..training.loop import fit
+from ..training.run import Job, finish, load_folders
+from .peers import img2img
+from .setting import BASELINES, Setting, Table
+
+# A palette network that is never shown a line is unconditional.
+_ARCHITECTURE = replace(ARCHITECTURES["palette"], widths=(48, 96, 160), sigma_min=0.03, sigma_max=14.6)
+_STATE = (_ARCHITECTURE.side,) * 2
+
+
+class _PhotoLesson(StageLesson):
+    def example(self, picture: Picture, random: np.random.Generator) -> Example:
+        photo = picture.open()[PHOTO]
+        top, left = (random.integers(side - SIDE + 1) for side in photo.shape[:2])
+        small = resize(
+            np.ascontiguousarray(photo[top : top + SIDE, left : left + SIDE][:, :: random.choice([-1, 1])]), _STATE
+        )
+        return Example(small, np.zeros((*_STATE, 1), np.uint8), np.zeros_like(small))
+
+
+def _trained(setting: Setting) -> StageNetwork:
+    """Trained once, and kept in the output folder."""
+    options = setting.options
+    job = Job(options.train_photos[:1], options.out / "stand_in", ["palette"], options.stand_in_minutes)
+    if not job.result("palette").exists():
+        folders = load_folders(job, lambda done, total: setting.show("pictures", done / total))
+        lesson = _PhotoLesson(_ARCHITECTURE, folders, False, None)
+        lesson.busiest_sigma, plan = 0.6, job.plan("palette", 32, fast_dtype(setting.device))
+        recipe = job.recipe(plan, folders)
+        progress = fit(
+            lesson.on(setting.device),
+            plan,
+            job.checkpoint("palette"),
+            recipe,
+            lambda now: setting.show("stand-in", now.share(plan)),
+        )
+        finish(job, "palette", "stage", _ARCHITECTURE, recipe, progress)
+    return load_stage(job.result("palette"), "palette", fast_dtype(setting.device))
+
+
+class StandIn(StockModel):
+    """Steered with SD-v1.5's settings. Its codec shrinks and enlarges by four, where a VAE would encode."""
+
+    limits = _ARCHITECTURE.sigma_min, _ARCHITECTURE.sigma_max
+
+    def __init__(self, network: StageNetwork, place: Placement) -> None:
+        super().__init__("image")
+        self.inner = SmallModel(network, "", place)
+
+    def model(self, stage: str) -> "StandIn":
+        return self
+
+    def working_size(self, canvas: Size) -> Size:
+        return SIDE, SIDE
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        return F.avg_pool2d(pixels, 4)
+
+    def decode(self, state: Tensor) -> Tensor:
+        return F.interpolate(state.to(torch.device("cpu")), scale_factor=4, mode="bicubic")
+
+    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
+        return self.inner.run(Brief.blank(_STATE), origin, sigmas, work)
+
+
+def stock(setting: Setting) -> Iterator[Table]:
+    if not setting.options.train_photos:
+        raise ValueError("The stock part trains a stand-in. Give it photos with --train-photos.")
+    model = StandIn(_trained(setting), Placement(setting.device))
+    start, steps = model.start_at(REALISM), model.sampling.steps
+    methods = {"Palette2RGB": lambda case, seed: api.render(*case.layers, seed, backbone=model)}
+    for count in 20, steps:
+        methods |= {
+            f"img2img, {count} steps from sigma {sigma:.1f}": img2img(model, count, sigma)
+            for sigma in (start, 1.5, 0.7, 0.3)
+        }
+    methods[f"ILVR, N = 8, 20 steps from sigma {start:.1f}"] = img2img(model, 20, start, 8)
+    yield setting.compare(
+        "Stock path on the stand-in", methods | BASELINES, setting.cases(SIDE), _STATE[0], [model.inner.network]
+    )

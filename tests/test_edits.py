@@ -1,0 +1,154 @@
+"""Edits change what was edited, and nothing else."""
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from drawings import (
+    BLUE,
+    CIRCLE,
+    OUTSIDE,
+    RED,
+    SQUARE,
+    array,
+    at,
+    dabbed,
+    delta_e,
+    flat_shapes,
+    image,
+    jpeg,
+    made_up_photo,
+    mask,
+    shapes,
+    transparent,
+)
+
+from sketchbridge import api
+from sketchbridge.benchmark.measures import distance
+from sketchbridge.samplers.loop import invert, sample
+from sketchbridge.samplers.noise import Noise
+from sketchbridge.stages.backbone import Brief, to_pixels
+from sketchbridge.stages.guided import Run
+
+SKETCH, PALETTE = shapes(), flat_shapes()
+YELLOW, GROUND = (240, 200, 40), at(PALETTE, OUTSIDE)
+IN_CIRCLE = (PALETTE == RED).all(-1)
+
+
+@pytest.fixture
+def picture(backbone):
+    """With values between the 8-bit ones, which an edit must not round."""
+    return api.render(image(SKETCH), image(PALETTE), backbone=backbone) * 0.999
+
+
+def recoloured(colour):
+    return np.where(IN_CIRCLE[..., None], np.uint8(colour), PALETTE)
+
+
+def edit(picture, backbone, **changes):
+    changes = {name: image(value) if isinstance(value, np.ndarray) else value for name, value in changes.items()}
+    edited, changed, palette = api.edit_layers(picture, image(SKETCH), image(PALETTE), backbone=backbone, **changes)
+    assert torch.equal(edited[changed == 0], picture[changed == 0])
+    return array(edited), array(changed) > 0, array(palette)
+
+
+def test_no_edit_returns_identical_pixels(picture, backbone):
+    for changes in (
+        {},
+        {"new_sketch": SKETCH, "new_palette": PALETTE},
+        {"new_sketch": 255 - SKETCH, "new_palette": jpeg(PALETTE, 85)},
+        {"new_sketch": jpeg(SKETCH), "mask": torch.zeros(1, 64, 64)},
+    ):
+        assert not edit(picture, backbone, **changes)[1].any()
+    for copy in picture, image(array(picture)), image(jpeg(array(picture), 75)):
+        edited, changed = api.paint_over(picture, copy, backbone=backbone)
+        assert torch.equal(edited, picture) and not changed.any()
+
+
+@pytest.mark.parametrize("colour", [YELLOW, (30, 30, 120), (245, 245, 245)])
+def test_a_recoloured_flat_is_rendered_in_its_colour(colour, picture, backbone):
+    edited, changed, _ = edit(picture, backbone, new_palette=recoloured(colour))
+    assert delta_e(edited[IN_CIRCLE].mean(0), colour) < 5
+    assert edited[120:190, 120:190].std((0, 1)).max() > 1.5
+    assert changed[IN_CIRCLE].all() and changed.sum() < 1.7 * IN_CIRCLE.sum()
+
+
+def test_ten_edits_do_not_drift(picture, backbone):
+    now, palette, touched = picture, image(PALETTE), torch.zeros(1, 512, 512)
+    for step in range(10):
+        new = image(recoloured((YELLOW, RED)[step % 2]))
+        now, changed, palette = api.edit_layers(now, image(SKETCH), palette, step, new_palette=new, backbone=backbone)
+        touched += changed
+    assert torch.equal(now[touched == 0], picture[touched == 0])
+    now, first, rim = array(now), array(picture), (touched[0] > 0).numpy() & ~IN_CIRCLE
+    assert delta_e(now[IN_CIRCLE].mean(0), RED) < 3 and delta_e(now[rim].mean(0), first[rim].mean(0)) < 3
+    assert 0.5 < now[IN_CIRCLE].std(0).mean() / first[IN_CIRCLE].std(0).mean() < 2
+
+
+def test_a_new_shape_gets_a_flat_of_its_own(picture, backbone):
+    _, changed, palette = edit(picture, backbone, new_sketch=cv2.circle(SKETCH.copy(), (450, 310), 35, (0, 0, 0), 3))
+    assert changed[310, 450] and not changed[:, :380].any()
+    assert tuple(palette[310, 450]) != GROUND and np.array_equal(palette[~changed], PALETTE[~changed])
+
+
+def test_an_erased_shape_goes(picture, backbone):
+    erased = SKETCH.copy()
+    erased[:260, :260] = 255
+    edited, changed, palette = edit(picture, backbone, new_sketch=erased)
+    assert at(palette, CIRCLE) == GROUND and delta_e(edited[IN_CIRCLE].mean(0), GROUND) < 5 and not changed[270:].any()
+
+
+def test_an_open_line_changes_only_its_surroundings(picture, backbone):
+    edited, changed, palette = edit(
+        picture, backbone, new_sketch=cv2.line(SKETCH.copy(), (420, 280), (480, 360), (0, 0, 0), 3)
+    )
+    assert 0 < changed.mean() < 0.03 and np.array_equal(palette, PALETTE)
+    assert distance(edited[None, changed], array(picture)[None, changed]) > 1
+
+
+def test_a_mask_overrides_the_area(picture, backbone):
+    area = torch.zeros(1, 512, 512)
+    area[:, 100:160, 100:220] = 1
+    for changes in {}, {"new_palette": recoloured(YELLOW)}:
+        edited, changed, _ = edit(picture, backbone, mask=area, **changes)
+        assert (
+            np.array_equal(changed, area[0] > 0) and distance(edited[None, changed], array(picture)[None, changed]) > 1
+        )
+
+
+@pytest.mark.parametrize("form", ["copy", "jpeg", "layer", "on white", "painter"])
+def test_paint_over(form, picture, backbone):
+    layer = dabbed(transparent(), (SQUARE, YELLOW), radius=0.06)
+    spot, marked = layer[..., 3] > 0, dabbed(array(picture), (SQUARE, YELLOW), radius=0.06)
+    painted = {
+        "jpeg": jpeg(marked, 80),
+        "layer": layer,
+        "on white": np.where(spot[..., None], marked, np.uint8(255)),
+    }.get(form, marked)
+    edited, changed = api.paint_over(
+        picture, image(painted), painted_mask=mask(layer[..., 3]) if form == "painter" else None, backbone=backbone
+    )
+    assert torch.equal(edited[changed == 0], picture[changed == 0]) and spot.sum() < changed.sum() < 3.5 * spot.sum()
+    assert delta_e(array(edited)[spot].mean(0), YELLOW) < 6 and array(edited)[140:165, 355:380].std((0, 1)).max() > 1
+
+
+def test_paint_inside_a_drawn_outline_fills_it(picture, backbone):
+    marked = dabbed(cv2.circle(array(picture), (450, 310), 40, (0, 0, 0), 3), ((450 / 512, 310 / 512), BLUE))
+    edited = array(api.paint_over(picture, image(marked), backbone=backbone)[0])
+    assert delta_e(edited[285:335, 425:475].mean((0, 1)), BLUE) < 12
+
+
+def test_inversion_reconstructs_a_photo(backbone):
+    model = (backbone or api.SmallNetworks()).model("image")
+    if backbone is None:
+        model.network.float()
+    run = Run(
+        model, Brief(255 - shapes(256)[..., 0], flat_shapes(256), np.ones((256, 256), bool)), api.Sampling(8, 1.0)
+    )
+    state = model.encode(to_pixels(np.array(made_up_photo(0, 256))))
+
+    def work(denoise, device):
+        found = invert(denoise, state, run.sigmas, run.sampling, Noise(0, "inversion"))
+        return sample(denoise, found.states[0], run.sigmas, run.sampling, found.disturb)
+
+    assert (run.with_denoiser(work) - state).abs().max() < 1e-4

@@ -1,0 +1,188 @@
+"""The pack in a running ComfyUI."""
+
+import asyncio
+import json
+import shutil
+import time
+from pathlib import Path
+
+import aiohttp
+import pytest
+import torch
+from drawings import array, delta_e
+from PIL import Image
+
+from sketchbridge import api
+from sketchbridge.tools import help_pages
+from sketchbridge.tools.layout import workflow_of
+from sketchbridge.tools.server import ROOT, WorkflowError, inputs_of, widgets_of
+from sketchbridge.tools.templates import TEMPLATES
+
+
+def ours(server):
+    return {name: info for name, info in server.nodes.items() if info["category"] == "Sketchbridge"}
+
+
+def graph(server, *nodes):
+    """A prompt of (type, inputs) with defaults filled in. Nodes are numbered from 0, and the last is previewed."""
+    prompt = {}
+    for kind, given in [*nodes, ("PreviewImage", {"images": [str(len(nodes) - 1), 0]})]:
+        required = server.nodes[kind]["input"]["required"]
+        defaults = {
+            name: options["default"]
+            for name, (_, options) in inputs_of(server.nodes[kind]).items()
+            if name in required and "default" in options
+        }
+        prompt[str(len(prompt))] = {"class_type": kind, "inputs": defaults | given}
+    return prompt
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_every_template_runs(name, server, saved):
+    workflow = saved(name)
+    assert workflow == workflow_of(TEMPLATES[name], server.nodes), "Run python -m sketchbridge.tools.publish"
+    prompt = server.prompt_of(workflow)
+    for node in prompt.values():
+        if name.startswith("sd15") and "steps" in node["inputs"]:
+            node["inputs"]["steps"] = 2
+    outputs = server.run(prompt)
+    assert {key for key, node in prompt.items() if node["class_type"] in ("SaveImage", "PreviewImage")} <= set(outputs)
+    for file in (file for files in outputs.values() for file in files):
+        assert (picture := api.load_image(file)).shape == (1, 512, 512, 3) and picture.std() > 0.01
+    assert (ROOT / "workflows" / f"{name}.jpg").is_file()
+
+
+def test_the_drawing_template_has_ten_nodes_at_most(saved):
+    assert len(saved("sd15_drawing_to_picture")["nodes"]) <= 10
+
+
+def test_saved_workflows_keep_their_meaning(server):
+    """Add to the end of the lists in interface.json. Any other change there strands users' workflows."""
+    pinned = json.loads(Path(__file__).with_name("interface.json").read_text())
+    files = {"SketchbridgeWeights", "SketchbridgeTunedBridge", "SketchbridgeDiSS"}
+    found = {
+        name: {
+            "widgets": widgets_of(info),
+            "sockets": [f"{one}: {kind}" for one, (kind, _) in inputs_of(info).items() if one not in widgets_of(info)],
+            "outputs": info["output"],
+            "options": {
+                one: options["options"][: one != "bridge" and one != "checkpoint" if name in files else None]
+                for one, (kind, options) in inputs_of(info).items()
+                if kind == "COMBO"
+            },
+        }
+        for name, info in ours(server).items()
+    }
+    assert found == pinned, json.dumps(found)
+
+
+def test_every_node_has_help_and_tooltips(server):
+    for name, info in ours(server).items():
+        page = (ROOT / "web" / "docs" / f"{name}.md").read_text("utf-8")
+        assert page.endswith(help_pages.tables(info)), "Run python -m sketchbridge.tools.publish"
+        assert f"]({name}.jpg)" in page and (ROOT / "web" / "docs" / f"{name}.jpg").is_file()
+        assert all(options.get("tooltip") for _, options in inputs_of(info).values())
+
+
+def test_a_saved_png_restores_its_workflow_and_picture(server, saved):
+    def run(workflow):
+        server.call("/free", {"unload_models": True, "free_memory": True})
+        files = server.run(server.prompt_of(workflow), workflow).values()
+        return next(file for (file,) in files if "output" in file.parts)
+
+    first = run(saved("cascade"))
+    with Image.open(first) as file:
+        restored = json.loads(file.info["workflow"])
+    second = run(restored)
+    assert (
+        restored == saved("cascade") and first != second and torch.equal(api.load_image(first), api.load_image(second))
+    )
+
+
+def test_the_nodes_outside_the_templates(server):
+    def run(*nodes):
+        return api.load_image(server.run(graph(server, *nodes))[str(len(nodes))][0])
+
+    drawing = "LoadImage", {"image": "sketchbridge_drawing.png"}
+    picture = run(
+        drawing,
+        ("SketchbridgeSplit", {"drawing": ["0", 0], "drawing_mask": ["0", 1]}),
+        ("Sketch2Palette", {"sketch": ["1", 0], "hints": ["1", 1], "hints_mask": ["1", 2]}),
+        ("ConditionTruncation", {"image": ["2", 0], "level": 0.01}),
+        ("BridgeSampler", {"steps": 2, "eta": 1.0}),
+        ("SketchbridgeWeights", {"subject": "roses"}),
+        ("Palette2RGB", {"palette": ["3", 0], "sampler": ["4", 0], "sigmas": ["4", 1], "backbone": ["5", 0]}),
+        ("SketchbridgeOverlay", {"image": ["6", 0], "sketch": ["1", 0]}),
+    )
+    assert delta_e(array(picture)[185:215, 240:270].mean((0, 1)), (246, 190, 40)) < 15
+
+
+def test_a_wrong_weights_file_names_its_fault(server):
+    shutil.copy(ROOT / "weights" / "palette.safetensors", server.base / "models" / "sketchbridge" / "mine.safetensors")
+    for loader, words in (
+        (("SketchbridgeWeights", {"sketch": "mine.safetensors"}), "for the palette stage"),
+        (("SketchbridgeDiSS", {"checkpoint": "mine.safetensors"}), "A DiSS checkpoint"),
+    ):
+        with pytest.raises(WorkflowError, match=words):
+            server.run(graph(server, loader, ("SketchGen", {"backbone": ["0", 0]})))
+
+
+def test_progress_previews_and_cancel(server):
+    async def watch():
+        async with aiohttp.ClientSession() as session, session.ws_connect(f"{server.url}/ws") as socket:
+            job, seen = server.queue(graph(server, ("SketchGen", {"steps": 1000, "batch_size": 256}))), set()
+            while not seen >= {"progress", "preview"}:
+                message = await socket.receive(60)
+                seen.add("preview" if message.type == aiohttp.WSMsgType.BINARY else message.json()["type"])
+            return job
+
+    job = asyncio.run(watch())
+    server.call("/interrupt", {})
+    with pytest.raises(WorkflowError, match="SketchGen: interrupted"):
+        server.wait(job)
+
+
+def training(server, **inputs):
+    prompt = graph(
+        server,
+        ("SketchbridgeTrain", {"stages": "palette", **inputs}),
+        ("Sketch2Palette", {"backbone": ["0", 0], "sketch": ["5", 0]}),
+    )
+    previews = {str(slot + 2): {"class_type": "PreviewImage", "inputs": {"images": ["0", slot]}} for slot in (1, 2)}
+    return prompt | previews | {"5": {"class_type": "LoadImage", "inputs": {"image": "sketchbridge_lines.png"}}}
+
+
+def test_the_training_node_cancels_resumes_and_never_overwrites(server, photos):
+    shutil.copytree(photos, server.base / "input" / "pets")
+    out = server.base / "models" / "sketchbridge" / "pets"
+    job = server.queue(training(server, folder="pets", name="pets", minutes=60))
+    while not out.exists():
+        time.sleep(0.1)
+    time.sleep(1)
+    server.call("/interrupt", {})
+    with pytest.raises(WorkflowError, match="interrupted"):
+        server.wait(job)
+    assert [path.name for path in out.iterdir()] == ["palette.checkpoint"]
+    assert set(server.run(training(server, folder="pets", name="pets", minutes=0.03))) == {"2", "3", "4"}
+    loader = inputs_of(server.call("/object_info/SketchbridgeWeights")["SketchbridgeWeights"])
+    assert "pets/palette.safetensors" in loader["palette"][1]["options"] and "cats" in loader["subject"][1]["options"]
+    with pytest.raises(WorkflowError, match="already holds"):
+        server.run(training(server, folder="pets", name="pets", minutes=0.04))
+
+
+def test_the_training_node_stays_in_comfyuis_folders(server, photos):
+    inputs = server.base / "input"
+    (inputs / "link").symlink_to(photos)
+    (inputs / "linked files").mkdir()
+    (inputs / "linked files" / "a.png").symlink_to(photos / "cats" / "0.png")
+    for folder, name in (
+        (str(photos), "a"),
+        ("../output", "a"),
+        ("", "a"),
+        ("link", "a"),
+        ("linked files", "a"),
+        ("b", "../c"),
+        ("b", str(photos)),
+    ):
+        with pytest.raises(WorkflowError, match="not inside ComfyUI's"):
+            server.run(training(server, folder=folder, name=name))

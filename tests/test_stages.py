@@ -1,0 +1,120 @@
+"""The three stages, on the bundled weights and on an analytic model inside ComfyUI."""
+
+import numpy as np
+import pytest
+import torch
+from drawings import BLUE, CIRCLE, GREEN, RED, array, dabbed, delta_e, flat_shapes, image, shapes, transparent
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from sketchbridge import api
+from sketchbridge.benchmark.cost import measured
+from sketchbridge.benchmark.measures import colour_error, distance, line_agreement
+from sketchbridge.networks.stage import STAGES
+from sketchbridge.samplers.loop import sample
+from sketchbridge.samplers.noise import Noise
+from sketchbridge.stages.backbone import Brief
+from sketchbridge.stages.guided import Run
+
+SKETCH, PALETTE = shapes(384), flat_shapes(384)
+
+
+def render(sketch=SKETCH, palette=PALETTE, **options):
+    return array(
+        api.render(None if sketch is None else image(sketch), None if palette is None else image(palette), **options)
+    )
+
+
+def test_the_same_seed_gives_the_same_picture(backbone):
+    def cascade(seed):
+        sketch = api.draw_sketch(256, 256, seed, backbone=backbone)
+        return api.render(sketch, api.colour_flats(sketch, seed, backbone=backbone)[0], seed, backbone=backbone)
+
+    assert torch.equal(first := cascade(3), cascade(3)) and not torch.equal(first, cascade(4))
+
+
+def test_the_bundled_cascade_takes_thirty_passes():
+    weights = api.SmallNetworks()
+    with measured(torch.device("cpu"), [weights.model(stage).network for stage in STAGES]) as cost:
+        sketch = api.draw_sketch(256, 256, backbone=weights)
+        api.render(sketch, api.colour_flats(sketch, backbone=weights)[0], backbone=weights)
+    assert cost.passes == 30
+
+
+def test_intensity_adds_lines(backbone):
+    sparse, dense = (
+        1 - api.draw_sketch(256, 256, intensity=share, batch_size=2, backbone=backbone).mean()
+        for share in (0.08, 0.135)
+    )
+    assert dense > 1.2 * sparse
+
+
+@pytest.mark.parametrize("colours", [(RED, BLUE, GREEN, (190, 180, 150)), (GREEN, (240, 240, 240), RED, (20, 20, 40))])
+def test_colours_land_where_they_were_painted(colours, backbone):
+    palette = flat_shapes(384, colours)
+    picture = render(palette=palette, backbone=backbone)
+    assert colour_error(picture, palette) < 3 and distance(picture, palette) > 2
+
+
+def test_the_sketch_sets_the_shapes(backbone):
+    plain, sketches = np.full_like(PALETTE, (170, 150, 90)), (SKETCH, SKETCH[::-1])
+    for own, other in sketches, sketches[::-1]:
+        picture = render(own, plain, realism=0.3, backbone=backbone)
+        assert line_agreement(picture, own) > line_agreement(picture, other) + 0.1
+
+
+def test_five_realism_settings_are_ordered(backbone):
+    pictures = [render(realism=realism, backbone=backbone) for realism in (0, 0.25, 0.5, 0.75, 1)]
+    assert (np.diff([colour_error(picture, PALETTE) for picture in pictures]) > 0).all()
+
+
+def test_each_strength_moves_its_own_agreement(backbone):
+    palette = np.repeat(np.uint8([[RED, BLUE]]), 192, 1).repeat(384, 0)
+
+    def agreements(**strength):
+        pictures = [render(palette=palette, seed=seed, backbone=backbone, **strength) for seed in range(2)]
+        return np.mean([(line_agreement(one, SKETCH), np.exp(-colour_error(one, palette) / 20)) for one in pictures], 0)
+
+    lines, colours = (
+        agreements(**{name: 1.5}) - agreements(**{name: 0}) for name in ("sketch_strength", "stroke_strength")
+    )
+    assert lines[0] > abs(lines[1]) and colours[1] > abs(colours[0])
+
+
+def test_either_layer_is_enough(backbone):
+    assert colour_error(render(sketch=None, backbone=backbone), PALETTE) < 3
+    assert render(palette=None, backbone=backbone).std() > 5
+    with pytest.raises(ValueError, match="Connect a sketch, a palette or both"):
+        api.render(backbone=backbone)
+
+
+def test_painted_areas_hold_and_the_rest_varies(backbone):
+    strokes = dabbed(transparent(384), (CIRCLE, RED), radius=0.15)
+    first, second = (render(palette=strokes, seed=seed, backbone=backbone) for seed in (1, 2))
+    painted = strokes[..., 3] > 0
+    assert max(delta_e(picture[painted].mean(0), RED) for picture in (first, second)) < 5
+    assert distance(first[None, ~painted], second[None, ~painted]) > 8
+
+
+def test_concatenation_can_end_early():
+    whole, half, none = (render(concat_until=share) for share in (1, 0.5, 0))
+    assert distance(whole, half) > 0.1 and distance(half, none) > 0.1
+
+
+def test_the_loop_never_waits_for_the_device(backbone):
+    """Reading a value, or sending one, is what makes a host wait for a GPU."""
+
+    class Record(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            seen.add(operation.overloadpacket.__name__)
+            return operation(*args, **kwargs or {})
+
+    def work(denoise, device):
+        disturb = Noise(0, "image").ahead(run.origin, run.sigmas, 1.0)
+        with Record():
+            sample(denoise, run.origin, run.sigmas, run.sampling, disturb)
+
+    seen, model = set(), (backbone or api.SmallNetworks()).model("image")
+    brief = Brief(255 - SKETCH[..., 0], PALETTE, np.ones((384, 384), bool))
+    run = Run(model, brief, api.Sampling(4, 1.0), np.ones((384, 384), np.int32))
+    run.with_denoiser(work)
+    assert "mul" in seen and not seen & {"_local_scalar_dense", "nonzero", "lift_fresh", "is_nonzero", "equal"}
