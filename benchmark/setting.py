@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,10 @@ class Case:
 
 Method = Callable[[Case, int], Tensor]
 """(case, seed) -> an IMAGE"""
+
+
+def _on_case(method: Method, cases: Sequence[Case], index: int) -> Tensor:
+    return method(cases[index], index)
 
 
 @dataclass
@@ -137,7 +141,7 @@ class Setting:
         """Every method on the same cases and seeds. With no `side` for KID, only costs are measured."""
         table = Table(title)
         for name, method in methods.items():
-            pictures, table.rows[name] = self.timed(name, lambda i, run=method: run(cases[i], i), len(cases), *networks)
+            pictures, table.rows[name] = self.timed(name, partial(_on_case, method, cases), len(cases), *networks)
             if side:
                 pairs = list(zip(pictures, cases, strict=True))
                 again = [as_array(method(case, len(cases) + i)) for i, case in enumerate(cases[:_VARIETY_PAIRS])]

@@ -1,6 +1,7 @@
 """The small networks: the image stage, the cascade, and the paper's ablations."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,11 +27,17 @@ def _papers(schedule: str = "bridge", steps: int = 50) -> api.Sampling:
     return api.Sampling(steps, eta=1.0, spacing="even", schedule=api.Schedule(schedule))
 
 
+def _whole_bridge(setting: Setting) -> api.Sampling:
+    """The paper's image stage starts at the top, wherever realism would start it."""
+    limits = setting.weights.model("image").limits
+    return replace(_papers(), sigmas=_papers().levels(limits[1], limits[0], limits))
+
+
 def image(setting: Setting) -> Iterator[Table]:
     def ours(**options: Any) -> Method:
         return lambda case, seed: api.render(*case.layers, seed, backbone=setting.weights, **options)
 
-    methods = {"Palette2RGB": ours(), "The paper's 50-step bridge": ours(realism=1, sampling=_papers()), **BASELINES}
+    methods = {"Palette2RGB": ours(), "The paper's 50-step bridge": ours(sampling=_whole_bridge(setting)), **BASELINES}
     cases = setting.cases(SIDE)
     ours()(cases[0], 0)
     yield setting.compare("Image stage", methods, cases, SIDE, _networks(setting))
@@ -45,7 +52,7 @@ def _layers(setting: Setting, seed: int, steps: int | None = None) -> tuple[Tens
 def cascade(setting: Setting) -> Iterator[Table]:
     def draw(steps: int | None, seed: int) -> Tensor:
         layers = _layers(setting, seed, steps)
-        return api.render(*layers, seed, backbone=setting.weights, sampling=_papers() if steps else None)
+        return api.render(*layers, seed, backbone=setting.weights, sampling=_whole_bridge(setting) if steps else None)
 
     table, drawn = Table("Cascade"), {}
     draw(None, 0)

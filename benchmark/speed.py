@@ -46,14 +46,14 @@ def _marked(image: Tensor, colour: tuple[int, int, int], filled: bool) -> Tensor
 
 def _scanned(sketch: Tensor, size: Size) -> Tensor:
     """As pencil on tinted, grainy paper, which takes the reader's longest path."""
-    page = resize(as_array(sketch), size) * np.float32([0.55, 0.53, 0.48]) + 100
+    page = resize(as_array(sketch), size) * np.array([0.55, 0.53, 0.48], np.float32) + 100
     return as_image((page + 3 * np.random.default_rng(0).standard_normal((*size, 1), np.float32)).astype(np.uint8))
 
 
 def edit_against_render(setting: Setting, title: str, backbone: Backbone, repeats: int = 5) -> Table:
     photo, sketch, palette = _layers(setting, (1024, 1024))
     edit = partial(api.edit_layers, photo, sketch, palette, backbone=backbone)
-    works = {
+    works: dict[str, Callable[[], Any]] = {
         "A full render, 1024 px": partial(api.render, sketch, palette, backbone=backbone),
         "A spot recoloured": partial(edit, new_palette=_marked(palette, (200, 30, 60), True)),
         "A line added": partial(edit, new_sketch=_marked(sketch, (0, 0, 0), False)),
@@ -68,7 +68,7 @@ def speed(setting: Setting) -> Iterator[Table]:
     ours, table = setting.weights, Table("Functions")
     for side in 256, 648, 2048:
         photo, sketch, palette = _layers(setting, (side, side))
-        works = {
+        works: dict[str, Callable[[], Any]] = {
             "draw_sketch": partial(api.draw_sketch, side, side, backbone=ours),
             "colour_flats": partial(api.colour_flats, sketch, backbone=ours),
             "colour_flats of a scan": partial(api.colour_flats, _scanned(sketch, (side, side)), backbone=ours),
@@ -87,12 +87,12 @@ def speed(setting: Setting) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as out:
         api.save_image(sketch, drawing := Path(out, "drawing.png"))
         command = [sys.executable, "-m", "sketchbridge", "generate", "--out", out, "--device", str(setting.device)]
-        batch = [layer.expand(16, -1, -1, -1) for layer in _layers(setting, (512, 512))[1:]]
+        sketches, palettes = (layer.expand(16, -1, -1, -1) for layer in _layers(setting, (512, 512))[1:])
         works = {
             "colour_flats of a 24-megapixel scan": partial(
                 api.colour_flats, _scanned(sketch, (4000, 6000)), backbone=ours
             ),
-            "render, 16 of 512 px": partial(api.render, *batch, backbone=ours),
+            "render, 16 of 512 px": partial(api.render, sketches, palettes, backbone=ours),
             "generate command": partial(subprocess.run, command, check=True, capture_output=True),
             "generate command, a 2048 px drawing": partial(
                 subprocess.run, [*command, "--drawing", str(drawing)], check=True, capture_output=True

@@ -23,7 +23,7 @@ from ..training.lesson import StageLesson
 from ..training.loop import fit
 from ..training.run import Job, finish, load_folders
 from .peers import img2img
-from .setting import BASELINES, Setting, Table
+from .setting import BASELINES, Method, Setting, Table
 
 # A palette network that is never shown a line is unconditional.
 _ARCHITECTURE = replace(ARCHITECTURES["palette"], widths=(48, 96, 160), sigma_min=0.03, sigma_max=14.6)
@@ -90,7 +90,7 @@ def stock(setting: Setting) -> Iterator[Table]:
         raise ValueError("The stock part trains a stand-in. Give it photos with --train-photos.")
     model = StandIn(_trained(setting), Placement(setting.device))
     start, steps = model.start_at(REALISM), model.sampling.steps
-    methods = {"Palette2RGB": lambda case, seed: api.render(*case.layers, seed, backbone=model)}
+    methods: dict[str, Method] = {"Palette2RGB": lambda case, seed: api.render(*case.layers, seed, backbone=model)}
     for count in 20, steps:
         methods |= {
             f"img2img, {count} steps from sigma {sigma:.1f}": img2img(model, count, sigma)

@@ -64,13 +64,13 @@ def to_lab(picture: np.ndarray) -> np.ndarray:
 
 def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """How far two pictures are apart, in the channel where they differ most."""
-    return strongest(cv2.absdiff(first, second))
+    return strongest(np.maximum(first, second) - np.minimum(first, second))
 
 
 def strongest(picture: np.ndarray) -> np.ndarray:
     """Each pixel's highest channel. numpy's `max` is slow along a short last axis."""
     red, green, blue = cv2.split(picture)
-    return cv2.max(cv2.max(red, green), blue)
+    return np.maximum(np.maximum(red, green), blue)
 
 
 def distance_to(mask: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The one reader of drawings: a picture becomes lines and paint."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -90,7 +90,7 @@ def _width(lines: np.ndarray) -> float:
 def _darkness(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """The share of the ground's light that is missing, in the channel that lost most."""
     # The offset keeps noise on dark paint from counting as a large share.
-    lost = cv2.divide(cv2.subtract(ground, picture), cv2.max(ground, (64, 64, 64)), scale=255)  # type: ignore[call-overload]
+    lost = cv2.divide(cv2.subtract(ground, picture), cv2.max(ground, (64, 64, 64)), scale=255)
     return strongest(lost)
 
 
@@ -112,6 +112,8 @@ def _ink(darkness: np.ndarray) -> tuple[np.ndarray, float]:
     if grain > 0.4 * level:
         darkness = cv2.GaussianBlur(darkness, (0, 0), 0.9)
         grain, level = levels(darkness)
+        if level < min(2 * grain, 3 * _FAINTEST):
+            return np.zeros_like(darkness), level
     floor = min(max(grain, 0.2 * level, _FAINTEST), 120)
     nearby = np.maximum(cv2.dilate(darkness, paper.square(5)), np.uint8(2 * floor))
     ink = cv2.divide(darkness, nearby, scale=280)
@@ -173,6 +175,9 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
     if polarity not in POLARITIES:
         raise ValueError(f"Polarity is one of {POLARITIES}, not {polarity!r}.")
     size = size_of(picture)
+    if picture.size <= 12:
+        # Four pixels hold no line, and OpenCV would take them for a colour.
+        return replace(Drawing.empty(size), picture=picture)
     if polarity != "light lines" and _is_clean(picture):
         return Drawing(picture, _ink(255 - picture[..., 0])[0], np.zeros(size, bool))
     light = paper.has_light_lines(picture) if polarity == "auto" else polarity == "light lines"

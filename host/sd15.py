@@ -37,6 +37,7 @@ def load_checkpoint(path: Path) -> tuple[ModelPatcher, comfy.sd.CLIP, comfy.sd.V
     return model, clip, vae
 
 
+@torch.no_grad()
 def encode(vae: comfy.sd.VAE, pixels: Tensor) -> Tensor:
     """Pixels in [-1, 1] to a latent at the VAE's own scale."""
     return vae.encode(pixels.movedim(1, -1) / 2 + 0.5).float().cpu()
@@ -116,6 +117,7 @@ class SD15Model(StockModel):
     def encode(self, pixels: Tensor) -> Tensor:
         return encode_state(self.source.vae, pixels)
 
+    @torch.no_grad()
     def decode(self, state: Tensor) -> Tensor:
         return self.source.vae.decode(_LATENTS.process_out(state)).movedim(-1, 1).float() * 2 - 1
 
@@ -159,6 +161,7 @@ class SD15Model(StockModel):
 
 class BridgeModel(SD15Model):
     line_pull = 0.0
+    loosening = 0.5
 
     def __init__(self, source: SD15, stage: str) -> None:
         super().__init__(source, stage)

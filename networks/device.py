@@ -8,7 +8,11 @@ class Placement:
     """Keeps networks on one device: the one named, or the machine's accelerator if it has one."""
 
     def __init__(self, device: torch.device | str | None = None) -> None:
-        self.device = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        try:
+            self.device = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+            torch.empty(0, device=self.device)
+        except (RuntimeError, AssertionError) as error:
+            raise ValueError(f"The device {device} cannot be used: {error}") from error
 
     def __call__(self, network: nn.Module, memory: int) -> torch.device:
         """Put a network where it runs, with room for `memory` bytes of activations."""

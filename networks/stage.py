@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ..samplers.bridge import Schedule
 from .unet import UNet
@@ -115,5 +114,5 @@ class StageNetwork(nn.Module):
         level = sigma.log()[:, None] / 2
         phases = level * torch.arange(1, 5, device=sigma.device)
         flags = torch.stack([given.has_ink, given.has_palette, given.concatenated, given.intensity * 10], 1)
-        subject = F.one_hot(given.subject, 1 + len(self.architecture.subjects))
+        subject = given.subject[:, None] == torch.arange(1 + len(self.architecture.subjects), device=sigma.device)
         return torch.cat([level, phases.sin(), phases.cos(), flags, subject], 1)

@@ -39,7 +39,7 @@ class Schedule:
     def weight(self, sigma: ArrayLike) -> np.ndarray:
         """The a at which the noise level is `sigma`. The log schedule has no closed form for it."""
         a = 1 / (1 + np.geomspace(1e6, 1e-6, 2048))
-        return np.interp(sigma, self.sigma(a), a)
+        return np.interp(np.asarray(sigma, float), self.sigma(a), a)
 
 
 class Step(NamedTuple):

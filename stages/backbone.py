@@ -49,7 +49,7 @@ class Brief:
         return (to_pixels(self.ink) + 1) / 2
 
     def overlay(self) -> Tensor:
-        return overlay(self.coverage() * min(self.sketch_strength, 1), to_pixels(self.palette))
+        return overlay(self.coverage() * min(self.sketch_strength, 2), to_pixels(self.palette))
 
 
 class Model(ABC):
@@ -67,6 +67,8 @@ class Model(ABC):
     """How hard lines are pulled into its estimates. A model trained on lines needs none."""
     colour_until = 0.6
     """The share of the steps in which colour is pulled. The last steps heal the borders."""
+    loosening = 0.0
+    """The share of its colour guidance that it gives up at realism 1. Told its colours, it has no other freedom."""
     colour_axes = torch.eye(3)
     pen_width = 2.0
     multiple = 1

@@ -3,46 +3,43 @@
 import numpy as np
 from torch import Tensor
 
-from ..drawing import changes, reading
+from ..drawing import changes, reading, segments
 from ..drawing import labels as lab
-from ..drawing.canvas import difference, resize, resize_mask, resize_nearest
+from ..drawing.canvas import difference, resize, resize_mask, resize_nearest, size_of
 from ..drawing.changes import Box
 from ..drawing.reading import Drawing
 from ..drawing.regions import GAP, find_regions
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone
+from .backbone import Backbone, Model
 from .image import REALISM
 from .layers import Layer, Masks, optional, stacked, together
-from .palette import Plan, flats
+from .palette import propose
 from .redraw import Change, Redraw
 from .small import bundled
 from .watch import Watch, unwatched
 
 
-def _reflat(
-    palette: np.ndarray,
-    drawing: Drawing,
-    labels: np.ndarray,
-    born: np.ndarray,
-    gone: np.ndarray,
-    backbone: Backbone,
-    noise: Noise,
-) -> np.ndarray:
-    """A shape that lost its outline takes the colours round it, and the backbone colours a new one."""
-    palette = palette.copy()
-    for label in np.unique(labels[gone]):
+def _fill_from(palette: np.ndarray, area: np.ndarray, labels: np.ndarray, source: np.ndarray) -> None:
+    """Within each region, give `area` the nearest colours of `source`."""
+    for label in np.unique(labels[area]):
         region = labels == label
-        if (rest := region & ~gone & ~drawing.lines).any():
-            palette[region & gone] = lab.extend(palette, rest)[region & gone]
-    if born.any():
-        kept = {
-            label: colour
-            for label, colour in enumerate(lab.median_colours(palette, labels))
-            if label not in labels[born]
-        }
-        palette[born] = flats(backbone.model("palette"), drawing, Plan(labels, kept), noise)[born]
-    return palette
+        if (region & source).any():
+            palette[region & area] = lab.extend(palette, region & source)[region & area]
+
+
+def _colour_new(
+    palette: np.ndarray, box: Box, shapes: np.ndarray, model: Model, drawing: Drawing, noise: Noise
+) -> None:
+    """Give each of the crop's labelled `shapes` one colour, which the model chooses in view of the whole picture."""
+    free = np.zeros(size_of(palette), bool)
+    free[box] = shapes > 0
+    small = resize_nearest(palette, model.working_size(size_of(palette)))
+    labels = segments.regions_of(small)
+    rough = propose(
+        model, drawing, labels * ~resize_mask(free, size_of(small), 0), lab.median_colours(small, labels), noise
+    )
+    palette[free] = lab.flatten(resize(rough, size_of(palette))[box], shapes)[shapes > 0]
 
 
 def edit_layers(
@@ -70,7 +67,7 @@ def edit_layers(
     """The edited picture, a mask that is 1 where it changed, and the palette that it now has."""
     photo, colours = Layer("image", image), Layer("palette", palette)
     lines = Layer("sketch", sketch, sketch_mask, mask_meaning)
-    new_lines = optional("new_sketch", new_sketch, new_sketch_mask, mask_meaning)
+    new_lines = optional("new_sketch", new_sketch, new_sketch_mask, mask_meaning, polarity)
     new_colours = optional("new_palette", new_palette, new_palette_mask, mask_meaning)
     override = Masks.unless_empty("mask", mask)
     count, canvas = together(photo, lines, colours, new_lines, new_colours, mask=override.count if override else 1)
@@ -103,10 +100,13 @@ def edit_layers(
                 was, now = find_regions(before.lines, gap), find_regions(after.lines, gap)
                 born, gone = changes.enclosed_by(now, added, 0.5), changes.enclosed_by(was, erased, 0.5)
                 touched = changes.enclosed_by(now, added, 0.1) | changes.enclosed_by(was, erased, 0.1)
-                # Where the artist gave the colours too, they stand.
-                free = ~lab.touched(now, recoloured | patches) if new_colours else np.ones_like(born)
-                free_gone = gone & ~lab.touched(was, recoloured | patches)
-                new[box] = _reflat(new[box], after, now, born & free, free_gone, source, Noise(seed, "palette", index))
+                painted = recoloured | patches
+                # A shape that lost its outline takes the colours round it, and paint in a new shape fills it.
+                _fill_from(new[box], gone & ~lab.touched(was, painted), now, ~gone & ~after.lines)
+                _fill_from(new[box], born & ~painted, now, painted)
+                if new_lines and (bare := born & ~lab.touched(now, painted)).any():
+                    drawing, noise = new_lines.drawing(index), Noise(seed, "palette", index)
+                    _colour_new(new, box, now * bare, source.model("palette"), drawing, noise)
             coloured, fresh = recoloured | patches | born | gone, patches | born | gone | added | erased
             return Change((before, after), (old[box], new[box]), coloured, fresh, coloured | fresh | touched)
 

@@ -1,5 +1,6 @@
 """Stage 3: the finished picture, from a sketch, a palette or both."""
 
+import cv2
 import numpy as np
 from torch import Tensor
 
@@ -8,7 +9,7 @@ from ..drawing.canvas import resize, resize_nearest, resize_picture
 from ..drawing.reading import Drawing
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone, Brief
+from .backbone import Backbone, Brief, to_picture
 from .guided import Run, close_colours, colour_hold
 from .layers import optional, stacked, together
 from .palette import flats, plan_strokes
@@ -46,7 +47,7 @@ def render(
     backbone = backbone or bundled()
     model = backbone.model("image")
     sampling = sampling or model.with_steps(steps)
-    size = model.working_size(canvas)
+    size, beyond = model.working_size(canvas), max(0.0, realism - REALISM) / (1 - REALISM)
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray]:
         drawing = lines.drawing(index) if lines else Drawing.empty(size)
@@ -59,10 +60,13 @@ def render(
             )
             watch = part(watch, 1, 2)
         layers = model.ink(drawing, size), resize(filled, size), np.ones(size, bool)
-        brief = Brief(*layers, 0.0, sketch_strength, stroke_strength, concat_until)
+        brief = Brief(*layers, 0.0, sketch_strength, stroke_strength * (1 - model.loosening * beyond), concat_until)
         regions = segments.regions_of(resize_nearest(filled, size))
         run = Run(model, brief, sampling, regions, realism, colour_hold(realism), watch)
         picture = run.draw(Noise(seed, "image", first_item + index))
+        if (shown := 0.3 + 1.4 * realism) < 1:
+            # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
+            picture = cv2.addWeighted(picture, shown, to_picture(brief.overlay()), 1 - shown, 0)
         return (resize_picture(close_colours(picture, brief.palette, regions, run.hold), canvas),)
 
     return stacked(count, watch, make)[0]

@@ -16,7 +16,7 @@ def _ink_colour(drawing: Drawing) -> np.ndarray:
     """The colours of the lines as drawn, made dark if they were light. Lines traced from a photo have none."""
     if drawing.painted.all():
         return np.zeros_like(drawing.picture)
-    light = sum(cv2.mean(drawing.picture, drawing.lines.view(np.uint8))) > sum(cv2.mean(drawing.picture))
+    light = drawing.lines.any() and drawing.picture[drawing.lines].mean() > drawing.picture.mean()
     return 255 - drawing.picture if light else drawing.picture
 
 

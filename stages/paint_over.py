@@ -37,7 +37,7 @@ def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
     """Where a copy of the picture was drawn on. Saving it changes every pixel a little, which is no mark."""
     size = min(size_of(picture), size_of(painted))
     apart = difference(resize(picture, size), resize(painted, size))
-    if np.count_nonzero(apart) < 0.5 * apart.size and cv2.mean(apart, (apart > 0).view(np.uint8))[0] > 16:
+    if np.count_nonzero(apart) < 0.5 * apart.size and apart.sum() > 16 * np.count_nonzero(apart):
         found = apart > 0
     else:
         soft = difference(*(cv2.GaussianBlur(resize(one, size), (0, 0), 1.2) for one in (picture, painted)))

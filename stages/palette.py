@@ -1,6 +1,6 @@
 """Stage 2: flat colours for a sketch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -74,6 +74,25 @@ def _table(plan: Plan, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return colours, np.isin(parent, list(plan.colours))
 
 
+def propose(
+    model: Model,
+    drawing: Drawing,
+    settled: np.ndarray,
+    colours: np.ndarray,
+    noise: Noise,
+    sampling: Sampling | None = None,
+    watch: Watch = unwatched,
+) -> np.ndarray:
+    """The model's rough colouring of a drawing, round the regions in `settled`, whose `colours` stand."""
+    size = model.working_size(drawing.size)
+    small = resize_nearest(settled, size)
+    painted = small > 0
+    brief = Brief(
+        model.ink(drawing, size), np.where(painted[..., None], lab.paint(colours, small), np.uint8(128)), painted
+    )
+    return Run(model, brief, sampling or model.sampling, lab.renumber(small), watch=watch).draw(noise)
+
+
 def flats(
     model: Model,
     drawing: Drawing,
@@ -87,11 +106,7 @@ def flats(
     labels = lab.renumber(plan.labels)
     colours, settled = _table(plan, labels)
     if not settled[1:].all():
-        size = model.working_size(drawing.size)
-        ink = model.ink(drawing, size)
-        small = resize_nearest(labels * settled[labels], size)
-        brief = replace(Brief.blank(size), ink=ink, palette=lab.paint(colours, small), painted=small > 0)
-        rough = Run(model, brief, sampling or model.sampling, lab.renumber(small), watch=watch).draw(noise)
+        rough = propose(model, drawing, labels * settled[labels], colours, noise, sampling, watch)
         labels = proposal.subdivide(labels, rough, settled)
         colours, settled = _table(plan, labels)
         proposed = proposal.proposed_colours(labels, rough)
@@ -139,7 +154,7 @@ def colour_flats(
     @lru_cache(1)
     def planned(index: int) -> Plan:
         drawing = lines.drawing(index)
-        return plan_regions(drawing, paint and _without_lines(paint.paint(index, sparse=True), drawing), gap)
+        return plan_regions(drawing, _without_lines(paint.paint(index, sparse=True), drawing) if paint else None, gap)
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
         drawing, noise = lines.drawing(index), Noise(seed, "palette", first_item + index)

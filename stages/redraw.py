@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -122,8 +121,8 @@ class Redraw:
 
         def with_detail(drawn: np.ndarray, true: np.ndarray, lossy: np.ndarray) -> np.ndarray:
             """Put back what a round trip lost, or each edit of an area would wear it down further."""
-            lost = cv2.subtract(true, lossy, dtype=cv2.CV_32F) * (1 - resize(fresh, size_of(true)))[..., None]
-            return cv2.add(drawn, lost, dtype=cv2.CV_8U)
+            lost = (true.astype(np.float32) - lossy) * (1 - resize(fresh, size_of(true)))[..., None]
+            return np.rint(drawn + lost).clip(0, 255).astype(np.uint8)
 
         drawn = with_detail(after.decoded(edited), small, before.decoded(state))
         coloured, inside = resize_mask(change.coloured, size), resize_mask(mask, size)

@@ -30,6 +30,8 @@ _LARGEST_ZOOM = 2
 
 
 class SmallModel(Model):
+    loosening = 0.5
+
     def __init__(self, network: StageNetwork, subject: str, place: Placement) -> None:
         self.network, self.place = network, place
         self.architecture = architecture = network.architecture

@@ -13,7 +13,8 @@ _LAST_SIGMA = {"sketch": 0.3, "palette": 0.5, "image": 0.15}
 
 class StockModel(Model):
     drafts = True
-    line_pull = 0.25
+    line_pull = 0.4
+    pen_width = 3.0
 
     def __init__(self, stage: str) -> None:
         self.stage = stage

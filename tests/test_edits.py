@@ -135,7 +135,7 @@ def test_paint_over(form, picture, backbone):
 def test_paint_inside_a_drawn_outline_fills_it(picture, backbone):
     marked = dabbed(cv2.circle(array(picture), (450, 310), 40, (0, 0, 0), 3), ((450 / 512, 310 / 512), BLUE))
     edited = array(api.paint_over(picture, image(marked), backbone=backbone)[0])
-    assert delta_e(edited[285:335, 425:475].mean((0, 1)), BLUE) < 12
+    assert delta_e(edited[cv2.circle(np.zeros((512, 512)), (450, 310), 37, 1, -1) > 0].mean(0), BLUE) < 8
 
 
 def test_inversion_reconstructs_a_photo(backbone):

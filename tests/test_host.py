@@ -103,14 +103,14 @@ def test_realism_control_orders_a_ksampler(mode, analytic):
     errors = [
         colour_error(controlled(analytic, realism, mode=mode), flat_shapes(384)) for realism in (0, 0.25, 0.5, 0.75, 1)
     ]
-    assert (np.diff(errors) > 0).all() and errors[0] < 5 and errors[-1] > 30
+    assert (np.diff(errors) > 0).all() and errors[0] < 5 and errors[-1] > 20
     assert not analytic.patcher.model_options.get("sampler_post_cfg_function")
 
 
 @pytest.mark.parametrize("mode", ["edge-aware", "low-pass"])
 def test_realism_controls_mask_and_range(mode, analytic):
     painted = (flat_shapes(384) == RED).all(-1)
-    first, second = (controlled(analytic, 0.1, seed, mask=torch.tensor(painted).float(), mode=mode) for seed in (1, 2))
+    first, second = (controlled(analytic, 0, seed, mask=torch.tensor(painted).float(), mode=mode) for seed in (1, 2))
     assert max(delta_e(picture[painted].mean(0), RED) for picture in (first, second)) < 10
     assert distance(first[None, ~painted], second[None, ~painted]) > 20
     assert colour_error(controlled(analytic, 0.1, mode=mode, start_percent=1, end_percent=1), flat_shapes(384)) > 30

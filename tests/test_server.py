@@ -87,6 +87,8 @@ def test_every_node_has_help_and_tooltips(server):
 def test_a_saved_png_restores_its_workflow_and_picture(server, saved):
     def run(workflow):
         server.call("/free", {"unload_models": True, "free_memory": True})
+        # ComfyUI empties its cache after the next job at the latest.
+        server.run(graph(server, ("EmptyImage", {})))
         files = server.run(server.prompt_of(workflow), workflow).values()
         return next(file for (file,) in files if "output" in file.parts)
 

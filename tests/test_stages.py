@@ -1,5 +1,6 @@
 """The three stages, on the bundled weights and on an analytic model inside ComfyUI."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -8,7 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchbridge import api
 from sketchbridge.benchmark.cost import measured
-from sketchbridge.benchmark.measures import colour_error, distance, line_agreement
+from sketchbridge.benchmark.measures import colour_error, distance
+from sketchbridge.drawing.canvas import grow
 from sketchbridge.networks.stage import STAGES
 from sketchbridge.samplers.loop import sample
 from sketchbridge.samplers.noise import Noise
@@ -56,23 +58,34 @@ def test_colours_land_where_they_were_painted(colours, backbone):
 
 
 def test_the_sketch_sets_the_shapes(backbone):
-    plain, sketches = np.full_like(PALETTE, (170, 150, 90)), (SKETCH, SKETCH[::-1])
-    for own, other in sketches, sketches[::-1]:
-        picture = render(own, plain, realism=0.3, backbone=backbone)
-        assert line_agreement(picture, own) > line_agreement(picture, other) + 0.1
+    plain = np.full_like(PALETTE, (170, 150, 90))
+    for sketch in SKETCH, SKETCH[::-1]:
+        change = cv2.absdiff(*(render(lines, plain, backbone=backbone) for lines in (sketch, None))).mean(-1)
+        near = grow(sketch[..., 0] < 128, 4)
+        assert change[near].mean() > 2 * change[~near].mean()
 
 
 def test_five_realism_settings_are_ordered(backbone):
-    pictures = [render(realism=realism, backbone=backbone) for realism in (0, 0.25, 0.5, 0.75, 1)]
-    assert (np.diff([colour_error(picture, PALETTE) for picture in pictures]) > 0).all()
+    pictures = [render(sketch=None, realism=realism, backbone=backbone) for realism in (0, 0.25, 0.5, 0.75, 1)]
+    assert (np.diff([distance(picture, PALETTE) for picture in pictures]) > 0).all()
+    errors = [colour_error(picture, PALETTE) for picture in pictures]
+    assert max(errors[:3]) < 1 and errors[2] < errors[3] < errors[4]
 
 
 def test_each_strength_moves_its_own_agreement(backbone):
-    palette = np.repeat(np.uint8([[RED, BLUE]]), 192, 1).repeat(384, 0)
+    palette, drawn = (
+        np.repeat(np.uint8([[(230, 150, 60), (120, 170, 220)]]), 192, 1).repeat(384, 0),
+        SKETCH[..., 0] < 128,
+    )
 
     def agreements(**strength):
-        pictures = [render(palette=palette, seed=seed, backbone=backbone, **strength) for seed in range(2)]
-        return np.mean([(line_agreement(one, SKETCH), np.exp(-colour_error(one, palette) / 20)) for one in pictures], 0)
+        """How far the lines stand out, and how close the colours are, both in levels of 255."""
+        pictures = np.float32(
+            [render(palette=palette, seed=seed, backbone=backbone, **strength) for seed in range(4)]
+        ).mean(0)
+        lines = np.abs(pictures - cv2.GaussianBlur(pictures, (0, 0), 10)).mean(-1)
+        halves = (pictures - palette).reshape(384, 2, 192, 3).mean((0, 2))
+        return np.array([lines[drawn].mean() - lines[~drawn].mean(), -np.abs(halves).mean()])
 
     lines, colours = (
         agreements(**{name: 1.5}) - agreements(**{name: 0}) for name in ("sketch_strength", "stroke_strength")

@@ -1,4 +1,4 @@
-"""Draw the templates' example pictures into examples/: python -m sketchbridge.tools.examples"""
+"""The templates' example pictures."""
 
 import cv2
 import numpy as np
@@ -52,7 +52,7 @@ def lines() -> np.ndarray:
     return page
 
 
-def main() -> None:
+def draw() -> None:
     page, coral = lines(), (238, 92, 96)
     more = page.copy()
     _stroke(more, [(266, 448), (305, 398), (370, 376), (424, 380)])
@@ -65,7 +65,9 @@ def main() -> None:
         "lines": page,
         "more_lines": more,
         "dabs": _layer(dabs),
-        "recolour": _layer([([_polar(1, 0), _polar(1, 0.5)], (88, 48, 120), 100)]),
+        "recolour": _layer(
+            [([_polar(1, 0), _polar(1, 0.5)], (88, 48, 120), 112), ([(335, 420), (360, 410)], (120, 175, 70), 16)]
+        ),
         "marks": _layer([([(420, 450), (440, 420), (452, 384)], (245, 200, 50), 34)]),
         "strokes": _layer([*head, ([_polar(4, 0), _polar(4, 0.5)], (70, 38, 18), 100)]),
     }
@@ -75,7 +77,3 @@ def main() -> None:
     sketch, hints = (api.load_image(ROOT / "examples" / f"sketchbridge_{name}.png") for name in ("lines", "dabs"))
     picture = api.render(sketch, api.colour_flats(sketch, 1, hints=hints)[0], 1)
     api.save_image(picture, ROOT / "examples" / "sketchbridge_picture.png")
-
-
-if __name__ == "__main__":
-    main()

@@ -11,7 +11,8 @@ _ROOM = {"LoadImage": 330, "PreviewImage": 330, "SaveImage": 340, "CLIPTextEncod
 
 
 def _node(node: Node, info: dict[str, Any], position: list[int], links: list[list[Any]]) -> dict[str, Any]:
-    inputs, widgets, sockets = inputs_of(info), widgets_of(info), []
+    inputs, widgets = inputs_of(info), widgets_of(info)
+    sockets: list[dict[str, Any]] = []
     for name, (kind, _) in inputs.items():
         if name not in widgets:
             source = node.inputs.get(name)
@@ -43,13 +44,15 @@ def workflow_of(graph: Graph, infos: dict[str, Any]) -> dict[str, Any]:
     for column, (title, members) in enumerate(graph.groups.items()):
         left, top = 100 + column * (_WIDTH + 2 * _GAP), 230
         bottom = top + _GAP
-        for member in members:
+        # Pictures go on top, as a node that samples grows downward to show its live preview.
+        for member in sorted(members, key=lambda node: node.type not in ("PreviewImage", "SaveImage")):
             nodes.append(_node(member, infos[member.type], [left + _GAP // 2, bottom + _TITLE], links))
             bottom += _TITLE + nodes[-1]["size"][1]
         bounding = [left, top, _WIDTH + _GAP, bottom + _GAP // 2 - top]
         groups.append({"id": column + 1, "title": title, "bounding": bounding, "color": "#3f789e", "font_size": 24})
-    note = {"id": len(nodes) + 1, "type": "Note", "pos": [100, 120], "size": [2 * _WIDTH + 3 * _GAP, 90]}
+    note = {"id": len(nodes) + 1, "type": "Note", "pos": [100, 120], "size": [2 * _WIDTH + 3 * _GAP, 88]}
     nodes.append({**note, "inputs": [], "outputs": [], "widgets_values": [graph.note]})
+    nodes.sort(key=lambda node: node["id"])
     for order, node in enumerate(nodes):
         node |= {"flags": {}, "order": order, "mode": 0, "properties": {}}
         for slot, output in enumerate(node["outputs"]):

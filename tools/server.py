@@ -28,7 +28,8 @@ def inputs_of(info: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
     found = {}
     for group in "required", "optional":
         for name in info["input_order"].get(group, []):
-            kind, options = [*info["input"][group][name], {}][:2]
+            declared: list[Any] = [*info["input"][group][name], {}]
+            kind, options = declared[:2]
             found[name] = ("COMBO", {**options, "options": kind}) if isinstance(kind, list) else (kind, options)
     return found
 

@@ -34,7 +34,7 @@ class Graph:
         return self.add(group, "LoadImage", name.replace("_", " ").capitalize(), image=f"sketchbridge_{name}.png")
 
     def stage(self, group: str, kind: str, save: bool = False, **inputs: Any) -> Node:
-        """A node with its first output shown below it."""
+        """A node with its first output on show."""
         node, title = self.add(group, kind, **inputs), group.lstrip("123. ")
         if save:
             self.add(group, "SaveImage", title, images=node[0], filename_prefix="Sketchbridge")
@@ -53,7 +53,12 @@ class Graph:
     def sd15(
         self, checkpoint: Node, positive: Node, negative: Node, group: str = "Model", **more: Any
     ) -> tuple[Node, int]:
-        parts = {"model": checkpoint[0], "vae": checkpoint[2], "positive": positive[0], "negative": negative[0]}
+        parts: dict[str, Any] = {
+            "model": checkpoint[0],
+            "vae": checkpoint[2],
+            "positive": positive[0],
+            "negative": negative[0],
+        }
         return self.add(group, "SketchbridgeSD15", **parts, **more)[0]
 
     def finish(
@@ -101,7 +106,7 @@ def draw_in_painter(g: Graph) -> None:
     g.finish(lines[0], {"sketch_mask": lines[1], "hints": painter[0], "hints_mask": painter[1]})
 
 
-@template("The edit adds a leaf to the lines and repaints the centre. Every pixel outside the mask stays as it was.")
+@template("The edit adds a leaf, dabs it green and repaints the centre. Every pixel outside the mask stays as it was.")
 def change_one_thing(g: Graph) -> None:
     lines, hints = g.drawing()
     flats, picture = g.finish(lines, hints, save=False)
@@ -174,6 +179,10 @@ def sd15_realism_control(g: Graph) -> None:
     layers = g.add("Reference", "SketchbridgeExtract", image=g.load("picture", "Reference")[0])
     g.add("Control", "PreviewImage", "Flats", images=layers[1])
     model = g.add("Control", "RealismControl", model=checkpoint[0], vae=checkpoint[2], reference=layers[1])
-    parts = {"positive": positive[0], "negative": negative[0], "latent_image": g.add("Sampling", "EmptyLatentImage")[0]}
+    parts: dict[str, Any] = {
+        "positive": positive[0],
+        "negative": negative[0],
+        "latent_image": g.add("Sampling", "EmptyLatentImage")[0],
+    }
     latent = g.add("Sampling", "KSampler", model=model[0], **parts, cfg=7.0)
     g.stage("Picture", "VAEDecode", True, samples=latent[0], vae=checkpoint[2])

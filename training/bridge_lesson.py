@@ -45,7 +45,8 @@ class BridgeLesson(Lesson):
     def optimisers(self) -> list[torch.optim.Optimizer]:
         lora = [parameter for name, parameter in self.adapter.named_parameters() if name != adapter.ENTRY]
         # The entry starts from nothing, and must grow to the size of the UNet's own first layer.
-        return [torch.optim.AdamW([{"params": lora}, {"params": [self.adapter.entry.weight], "lr": 5 * _RATE}], _RATE)]
+        groups: list[dict[str, Any]] = [{"params": lora}, {"params": [self.adapter.entry.weight], "lr": 5 * _RATE}]
+        return [torch.optim.AdamW(groups, _RATE)]
 
     def _item(self, random: np.random.Generator) -> dict[str, Tensor]:
         cached = load_file(choose(self.folders, random))

@@ -29,7 +29,7 @@ def choose(folders: Sequence[Sequence[Item]], random: np.random.Generator) -> It
     """A folder's share goes with the root of its size, so that a small, chosen set is not drowned."""
     shares = np.sqrt([len(folder) for folder in folders])
     folder = folders[random.choice(len(folders), p=shares / shares.sum())]
-    return folder[random.integers(len(folder))]
+    return folder[int(random.integers(len(folder)))]
 
 
 def noise_like(values: torch.Tensor, random: np.random.Generator) -> torch.Tensor:

@@ -16,6 +16,7 @@ from ..drawing.canvas import middle_square, resize_nearest, resize_picture
 from ..drawing.files import open_rgb
 from ..drawing.reading import Drawing
 from ..networks.adapter import Tuning
+from ..stages.stock import StockModel
 from .folder import INKS, PALETTES, Picture, write_atomically
 
 
@@ -59,5 +60,5 @@ def prepare(picture: Picture, tuning: Tuning, encoders: Encoders, cache: Path) -
         target = palette.clone()
     halves = {"target": target, "palette": palette, "text": encoders.text(caption)}
     tensors = {name: tensor.half().contiguous() for name, tensor in halves.items()}
-    write_atomically(path, save({**tensors, "ink": torch.from_numpy(lines.redrawn(size, 2.0))}))
+    write_atomically(path, save({**tensors, "ink": torch.from_numpy(lines.redrawn(size, StockModel.pen_width))}))
     return path

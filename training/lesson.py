@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -67,7 +68,7 @@ class StageLesson(Lesson):
         sigma = math.exp(random.triangular(*np.log(levels)))
         named = picture.subject in architecture.subjects and random.random() < 0.5
         share = float(target.mean() + 1) / 2 + random.normal(0, 0.004)
-        numbers = {
+        numbers: dict[str, Any] = {
             "sigma": sigma,
             "a": self.network.schedule.weight(sigma),
             "has_ink": architecture.stage != "sketch" and random.random() > 0.1,
@@ -103,7 +104,7 @@ class _ConvolutionMuon(torch.optim.Muon):
         self.matrices = [kernel.detach().permute(0, 2, 3, 1).view(len(kernel), -1) for kernel in kernels]
         super().__init__(self.matrices, rate, weight_decay=0.03, momentum=momentum, adjust_lr_fn="match_rms_adamw")
 
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for kernel, matrix in zip(self.kernels, self.matrices, strict=True):
             assert kernel.grad is not None
             matrix.grad = kernel.grad.permute(0, 2, 3, 1).flatten(1)

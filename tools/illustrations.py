@@ -1,0 +1,64 @@
+"""The pictures in the README and the help pages, all drawn by the bundled weights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from .. import api
+from ..drawing.files import open_rgb
+from .server import ROOT
+
+
+def save_grid(layers: Sequence[Tensor | np.ndarray], path: Path, side: int = 200, columns: int = 0) -> None:
+    columns = columns or len(layers)
+    grid = Image.new("RGB", (columns * (side + 4) - 4, -(-len(layers) // columns) * (side + 4) - 4), "gray")
+    for index, layer in enumerate(layers):
+        values = layer if isinstance(layer, np.ndarray) else (layer[0] * 255).round().byte().numpy()
+        tile = Image.fromarray(values).resize((side, side), Image.Resampling.LANCZOS)
+        grid.paste(tile, (index % columns * (side + 4), index // columns * (side + 4)))
+    grid.save(path, quality=85)
+
+
+def _cascade(seed: int, subject: str = "") -> list[Tensor]:
+    backbone = api.SmallNetworks(subject=subject)
+    sketch = api.draw_sketch(seed=seed, backbone=backbone)
+    palette = api.colour_flats(sketch, seed, backbone=backbone)[0]
+    return [sketch, palette, api.render(sketch, palette, seed, backbone=backbone)]
+
+
+def illustrate() -> None:
+    files = {file.stem.removeprefix("sketchbridge_"): file for file in (ROOT / "examples").iterdir()}
+    lines, more, drawing, picture, marks, recolour, dabs = (
+        api.load_image(files[name])
+        for name in ("lines", "more_lines", "drawing", "picture", "marks", "recolour", "dabs")
+    )
+    flats, layers = api.colour_flats(lines, 1, hints=dabs)[0], api.extract(picture)
+    edited = api.edit_layers(picture, lines, flats, new_sketch=more, new_palette=recolour)
+    noised = api.truncate_condition(flats, 0.1)
+    strips: dict[str, Sequence[Tensor | np.ndarray]] = {
+        "SketchGen": [api.draw_sketch(seed=seed) for seed in range(3)],
+        "Sketch2Palette": [lines, open_rgb(files["dabs"]), flats],
+        "Palette2RGB": [flats, *(api.render(lines, flats, 1, realism=realism) for realism in (0.1, 0.6, 1))],
+        "BridgeSampler": [api.draw_sketch(sampling=api.Sampling(steps, 1.0)) for steps in (3, 8, 30)],
+        "ConditionTruncation": [flats, noised, api.render(lines, noised, 1)],
+        "RealismControl": [picture, layers[1]],
+        "SketchbridgeSD15": [lines, 1 - lines],
+        "SketchbridgeExtract": [picture, *layers],
+        "SketchbridgeSplit": [drawing, *api.split(drawing)],
+        "SketchbridgeOverlay": [api.overlay(picture, lines), api.overlay(flats, lines, style="half black")],
+        "SketchbridgeEditLayers": [picture, api.overlay(edited[2], more), *edited[:2]],
+        "SketchbridgePaintOver": [picture, open_rgb(files["marks"]), *api.paint_over(picture, marks)],
+        "SketchbridgeWeights": [_cascade(0, subject)[2] for subject in ("daisy", "sunflowers")],
+        "SketchbridgeTunedBridge": [lines, flats],
+        "SketchbridgeDiSS": [lines, open_rgb(files["strokes"])],
+        "SketchbridgeTrain": [picture, *layers],
+    }
+    for name, strip in strips.items():
+        save_grid(strip, ROOT / "web" / "docs" / f"{name}.jpg")
+    save_grid([drawing, flats, picture, edited[0]], ROOT / "docs" / "images" / "drawing.jpg", 256)
+    save_grid(
+        [layer for seed in range(16) for layer in _cascade(seed)], ROOT / "docs" / "images" / "seeds.jpg", 128, 12
+    )
