@@ -5,7 +5,7 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from . import labels as lab
-from .canvas import at_most, resize, resize_nearest, shrink, size_of, to_lab
+from .canvas import at_most, grow, resize, resize_nearest, shrink, size_of, to_lab
 
 OPEN_SHARE = 0.12
 _SIDE = 96
@@ -23,13 +23,14 @@ def _tones(colours: np.ndarray, count: int) -> np.ndarray:
     return tones
 
 
-def subdivide(labels: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """Split open areas where the proposal's colour changes. `fixed` says, by label, which stay whole."""
     size = size_of(labels)
     small = resize_nearest(labels, at_most(size, _SIDE))
     colours = to_lab(resize(proposal, size_of(small)))
     shares = lab.areas(labels) / labels.size
-    result = labels.copy()
+    result, side = labels.copy(), labels.size**0.5
+    clear = ~grow(lines, side / 40)
     for label in np.flatnonzero((shares > OPEN_SHARE) & ~fixed):
         # Colour near the lines is left out of the blur, or neighbours would bleed in as halos.
         inside = shrink(small == label, 2.5)
@@ -37,7 +38,7 @@ def subdivide(labels: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np
             continue
         weight = inside.astype(np.float32)[..., None]
         weighted = np.dstack([colours * weight, weight])
-        blurred = cv2.GaussianBlur(weighted, (0, 0), 2.5) + 0.01 * cv2.GaussianBlur(weighted, (0, 0), 12)
+        blurred = cv2.GaussianBlur(weighted, (0, 0), 2) + 0.01 * cv2.GaussianBlur(weighted, (0, 0), 12)
         field = blurred[..., :3] / np.maximum(blurred[..., 3:], 1e-12)
         if np.linalg.norm(field[inside].std(0)) < _LEAST_SPREAD:
             continue
@@ -45,9 +46,10 @@ def subdivide(labels: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np
         tones = _tones(field[inside], 2 + int(shares[label] > 0.25) + int(shares[label] > 0.4))
         tone = np.zeros(size, np.int32)
         tone[region] = 1 + vq(resize(field, size)[region], tones, check_finite=False)[0]
-        parts = lab.connected(tone) * region
-        parts *= (lab.areas(parts) >= labels.size / 150)[parts]
-        result[region] = result.max() + lab.fill_nearest(lab.spread(parts, region))[region]
+        # Parts start clear of the lines and grow up to them, so an open line becomes a border. Thin bands are halos.
+        parts = lab.connected(tone * clear) * (region & clear)
+        parts *= lab.touched(parts, shrink(~lab.borders(tone), side / 32)) & (lab.areas(parts) >= labels.size / 200)[parts]
+        result[region] = result.max() + lab.fill_nearest(lab.spread(parts, region & ~lines))[region]
     return lab.renumber(result)
 
 

@@ -69,6 +69,8 @@ class Model(ABC):
     """The share of the steps in which colour is pulled. The last steps heal the borders."""
     loosening = 0.0
     """The share of its colour guidance that it gives up at realism 1. Told its colours, it has no other freedom."""
+    proposal_strength = 1.0
+    """The sketch strength with which it proposes flats."""
     colour_axes = torch.eye(3)
     pen_width = 2.0
     multiple = 1

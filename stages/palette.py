@@ -87,9 +87,8 @@ def propose(
     size = model.working_size(drawing.size)
     small = resize_nearest(settled, size)
     painted = small > 0
-    brief = Brief(
-        model.ink(drawing, size), np.where(painted[..., None], lab.paint(colours, small), np.uint8(128)), painted
-    )
+    palette = np.where(painted[..., None], lab.paint(colours, small), np.uint8(128))
+    brief = Brief(model.ink(drawing, size), palette, painted, sketch_strength=model.proposal_strength)
     return Run(model, brief, sampling or model.sampling, lab.renumber(small), watch=watch).draw(noise)
 
 
@@ -107,7 +106,7 @@ def flats(
     colours, settled = _table(plan, labels)
     if not settled[1:].all():
         rough = propose(model, drawing, labels * settled[labels], colours, noise, sampling, watch)
-        labels = proposal.subdivide(labels, rough, settled)
+        labels = proposal.subdivide(labels, drawing.lines_at(size_of(labels)), rough, settled)
         colours, settled = _table(plan, labels)
         proposed = proposal.proposed_colours(labels, rough)
         free = np.flatnonzero(~settled[1:]) + 1

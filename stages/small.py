@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..drawing import pen
-from ..drawing.canvas import Size, scaled, with_area
+from ..drawing.canvas import Size, scaled, strongest, with_area
 from ..drawing.reading import Drawing
 from ..networks.device import Placement, fast_dtype
 from ..networks.stage import STAGES, Conditions, StageNetwork
@@ -20,17 +21,32 @@ from ..samplers.levels import Sampling
 from .backbone import Brief, Model, Result, Work, to_pixels
 
 _SAMPLING = {
-    "sketch": Sampling(20, eta=1.0),
-    "palette": Sampling(6, second_order=True),
+    "sketch": Sampling(16, eta=1.0),
+    "palette": Sampling(5, second_order=True),
     "image": Sampling(4, eta=1.0, spacing="geometric"),
 }
-_LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 0.2}
+_LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 0.6}
 # The image network draws texture at the scale of its training pictures, and holds up to this multiple of it.
 _LARGEST_ZOOM = 2
+_CREASE = 0.4
+
+
+def _creased(brief: Brief) -> Tensor:
+    """The palette with a crease along each line that parts no colours, such as a whisker or a vein.
+
+    The image network trusts colours far more than lines, and would let those lines go.
+    """
+    edges = strongest(cv2.morphologyEx(brief.palette, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)))
+    depth = torch.from_numpy((1 - edges / np.float32(60)).clip(0)) * brief.coverage() * _CREASE
+    palette = to_pixels(brief.palette)
+    # A dark flat has no room for a shadow, so its crease is a highlight.
+    return torch.lerp(palette, torch.where(palette.amax(1, keepdim=True) < -0.6, 0.0, -1.0), depth)
 
 
 class SmallModel(Model):
     loosening = 0.5
+    # Unguided, it often gives a freehand shape and its ground the same colour.
+    proposal_strength = 1.8
 
     def __init__(self, network: StageNetwork, subject: str, place: Placement) -> None:
         self.network, self.place = network, place
@@ -38,7 +54,7 @@ class SmallModel(Model):
         self.subject = 1 + architecture.subjects.index(subject) if subject in architecture.subjects else 0
         self.sampling, self.last_sigma = _SAMPLING[architecture.stage], _LAST_SIGMA[architecture.stage]
         self.limits = architecture.sigma_min, architecture.sigma_max
-        self.starts = 0.2, architecture.sigma_max
+        self.starts = 1.2, architecture.sigma_max
         if architecture.stage == "sketch":
             self.colour_axes = -torch.ones(1, 3)
         # Hints reach the palette network only through the pull; the image network is told its colours.
@@ -66,10 +82,11 @@ class SmallModel(Model):
         def each(values: list[float]) -> Tensor:
             return torch.tensor(values, dtype=torch.float32, device=device)
 
-        count = len(layers)
+        count, plain = len(layers), to_pixels(brief.palette)
+        creased = _creased(brief) if self.architecture.stage == "image" else plain
         return Conditions(
             ink=brief.coverage().to(device).expand(count, -1, -1, -1),
-            palette=to_pixels(brief.palette).to(device).expand(count, -1, -1, -1),
+            palette=torch.cat([creased if sketch else plain for sketch, _ in layers]).to(device),
             has_ink=each([sketch and bool(brief.ink.any()) for sketch, _ in layers]),
             has_palette=each([stroke and self.architecture.stage == "image" for _, stroke in layers]),
             concatenated=each([1] * count),

@@ -81,7 +81,7 @@ def derive_layers(photo: np.ndarray, sketch: np.ndarray | None, palette: np.ndar
         palettes = [labels.flatten(photo, resize_nearest(found, size)) for found in segments.segment(photo, (12, 32))]
         # The third is what stage 2 would make of these lines, given the true colours.
         enclosed, rough = regions.find_regions(inks[1] > 100), resize(photo, scaled(size, 1 / 4))
-        enclosed = proposal.subdivide(enclosed, rough, np.zeros(enclosed.max() + 1, bool))
+        enclosed = proposal.subdivide(enclosed, inks[1] > 100, rough, np.zeros(enclosed.max() + 1, bool))
         palettes.append(labels.flatten(photo, enclosed))
     else:
         palettes = [resize(palette, size)] * 3
