@@ -87,7 +87,10 @@ def ablations(setting: Setting) -> Iterator[Table]:
     else:
         known = setting.features([case.sketch for case in setting.cases(SIDE)])
     variants: dict[str, dict[str, Any]] = {"Defaults": {}}
-    variants |= {f"Even grid, {kind} schedule": {"sampling": _papers(kind, setting.weights.model("sketch").sampling.steps)} for kind in SCHEDULES}
+    variants |= {
+        f"Even grid, {kind} schedule": {"sampling": _papers(kind, setting.weights.model("sketch").sampling.steps)}
+        for kind in SCHEDULES
+    }
     variants |= {f"Intensity {share}": {"intensity": share} for share in (0.06, 0.085, 0.125, 0.16)}
     table = Table("Sketch ablations")
     for name, options in variants.items():

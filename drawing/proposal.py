@@ -48,7 +48,9 @@ def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed
         tone[region] = 1 + vq(resize(field, size)[region], tones, check_finite=False)[0]
         # Parts start clear of the lines and grow up to them, so an open line becomes a border. Thin bands are halos.
         parts = lab.connected(tone * clear) * (region & clear)
-        parts *= lab.touched(parts, shrink(~lab.borders(tone), side / 32)) & (lab.areas(parts) >= labels.size / 200)[parts]
+        parts *= (
+            lab.touched(parts, shrink(~lab.borders(tone), side / 32)) & (lab.areas(parts) >= labels.size / 200)[parts]
+        )
         result[region] = result.max() + lab.fill_nearest(lab.spread(parts, region & ~lines))[region]
     return lab.renumber(result)
 

@@ -1,13 +1,10 @@
 """Cut face-on flower heads out of photos and outline their petals, as data for the bundled weights.
 
-    python tools/flower_heads.py PHOTOS HEADS
-
 A sketch network this small learns only from centred subjects with no background lines; whole photos
-teach it tangles. HEADS/all holds every head and HEADS/sharp those that needed little enlarging, each
+teach it tangles. `heads`/all holds every head and `heads`/sharp those that needed little enlarging, each
 with its `_sketch` folder beside it.
 """
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,8 +14,8 @@ from PIL import Image
 from scipy import ndimage, signal
 from skimage.segmentation import watershed
 
-from sketchbridge.drawing import pen
-from sketchbridge.drawing.canvas import grow, shrink
+from ..drawing import pen
+from ..drawing.canvas import grow, shrink
 
 SIDE = 256
 RADIUS = 108
@@ -122,7 +119,7 @@ def cut_out(photo: np.ndarray, move: np.ndarray, head: np.ndarray) -> np.ndarray
     return (blend * crop + (1 - blend) * background).clip(0, 255).astype(np.uint8)
 
 
-def main(photos: Path, heads: Path) -> None:
+def cut_heads(photos: Path, heads: Path) -> None:
     for kind in ("daisy", "sunflowers"):
         for path in sorted((photos / kind).iterdir()):
             photo = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
@@ -141,7 +138,3 @@ def main(photos: Path, heads: Path) -> None:
                         for folder, layer in ((group, crop), (group + "_sketch", sketch)):
                             (heads / folder / kind).mkdir(parents=True, exist_ok=True)
                             Image.fromarray(layer).save(heads / folder / kind / f"{path.stem}-{index}-{detail}.png")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -12,6 +12,11 @@ ADVERSARIAL_WEIGHT = 0.25
 FEATURE_WEIGHT = 2.0
 
 
+def is_used(tensor: str) -> bool:
+    """Whether a ResNet's tensor of this name is needed."""
+    return not tensor.startswith(("layer4", "fc")) and not tensor.endswith("num_batches_tracked")
+
+
 class Features(nn.Module):
     """The first three levels of a frozen ImageNet ResNet-18."""
 
@@ -22,7 +27,10 @@ class Features(nn.Module):
 
         super().__init__()
         net = resnet18().eval()
-        net.load_state_dict(load_file(path))
+        if missing := [
+            name for name in net.load_state_dict(load_file(path), strict=False).missing_keys if is_used(name)
+        ]:
+            raise ValueError(f"{path.name} is not a ResNet-18: it lacks {missing[0]}.")
         self.levels = nn.ModuleList(
             [nn.Sequential(net.conv1, net.bn1, net.relu, net.maxpool, net.layer1), net.layer2, net.layer3]
         ).requires_grad_(False)
