@@ -28,6 +28,13 @@ def at_most(size: Size, side: int) -> Size:
     return with_area(size, side) if size[0] * size[1] > side * side else size
 
 
+def fitted(size: Size, own: int, multiple: int = 1) -> Size:
+    """For a model trained on squares of side `own`: `size` itself from 0.75 to 2 times that, or else rescaled."""
+    if size[0] * size[1] < (0.75 * own) ** 2:
+        return with_area(size, own, multiple)
+    return scaled(at_most(size, 2 * own), 1, multiple)
+
+
 def resize(picture: np.ndarray, size: Size, enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
     """Average when shrinking and interpolate when enlarging, with pixel centres kept in place."""
     if size_of(picture) == size:

@@ -13,7 +13,7 @@ from comfy.model_patcher import ModelPatcher
 from comfy.samplers import KSAMPLER, CFGGuider
 from torch import Tensor
 
-from ..drawing.canvas import Size, scaled, with_area
+from ..drawing.canvas import Size, fitted, with_area
 from ..networks import adapter, weights
 from ..samplers.guidance import around_joint, blend
 from ..stages.backbone import Brief, Result, Work, to_pixels
@@ -22,7 +22,7 @@ from ..stages.stock import StockModel
 _LATENTS = latent_formats.SD15()
 # Below this level the picture's content is settled, and a second pass for CFG buys nothing (Kynkäänniemi et al. 2024).
 _LOWEST_CFG_SIGMA = 0.6
-_SMALLEST_SIDE, _OWN_SIDE, _LARGEST_SIDE = 384, 512, 1024
+_SIDE = 512
 
 
 def check_sd15(model: ModelPatcher) -> None:
@@ -91,7 +91,7 @@ class SD15:
 
 class SD15Model(StockModel):
     multiple = 8
-    least_context = _SMALLEST_SIDE
+    least_context = 384
     colour_axes = torch.tensor(_LATENTS.latent_rgb_factors)
 
     def __init__(self, source: SD15, stage: str) -> None:
@@ -102,12 +102,7 @@ class SD15Model(StockModel):
 
     def working_size(self, canvas: Size) -> Size:
         """A draft gives only lines or flats, so it gains nothing from more than the model's own size."""
-        side = round((canvas[0] * canvas[1]) ** 0.5)
-        if self.stage == "image" and _SMALLEST_SIDE <= side <= _LARGEST_SIDE:
-            return scaled(canvas, 1, self.multiple)
-        return with_area(
-            canvas, _LARGEST_SIDE if self.stage == "image" and side > _OWN_SIDE else _OWN_SIDE, self.multiple
-        )
+        return (fitted if self.stage == "image" else with_area)(canvas, _SIDE, self.multiple)
 
     def origin(self, brief: Brief) -> Tensor:
         if self.stage == "sketch":

@@ -32,22 +32,14 @@ def train_in_comfyui(
     for layers in source, *(source.with_name(source.name + ending) for ending in OWN_LAYERS):
         for file in picture_files(layers):
             inside(inputs, file)
-    job = Job(
-        [source],
-        out,
-        stages,
-        minutes,
-        seed=seed,
-        cache=Path(folder_paths.get_user_directory(), "sketchbridge", "cache"),
-    )
+    cache = Path(folder_paths.get_user_directory(), "sketchbridge", "cache")
+    job = Job([source], out, stages, minutes, seed=seed, cache=cache)
     left, watch, place = job.unfinished(), NodeWatch(always_preview=True), ManagedPlacement()
     folders = load_folders(job, lambda done, total: watch(done / total, None))
-    losses: dict[str, list[float]] = {}
     next_preview = 0.0
 
     def on_step(architecture: Architecture, plan: Plan, progress: Progress) -> None:
         nonlocal next_preview
-        losses.update({f"{architecture.stage}, {loss}": values for loss, values in progress.losses.items()})
 
         def preview() -> Tensor:
             network = StageNetwork(architecture)
@@ -60,7 +52,7 @@ def train_in_comfyui(
 
     model_management.unload_all_models()
     with torch.inference_mode(False), torch.enable_grad():
-        train(job, folders, place.device, on_step)
+        losses = train(job, folders, place.device, on_step)
     backbone = SmallNetworks({stage: job.result(stage) for stage in stages}, place=place)
     sheets = torch.cat([report.samples(backbone.model(stage).network, folders, place) for stage in stages], 2)
     return backbone, torch.from_numpy(report.loss_plot(losses))[None] / 255, sheets.movedim(1, -1) / 2 + 0.5

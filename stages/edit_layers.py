@@ -3,43 +3,20 @@
 import numpy as np
 from torch import Tensor
 
-from ..drawing import changes, reading, segments
+from ..drawing import changes, reading
 from ..drawing import labels as lab
-from ..drawing.canvas import difference, resize, resize_mask, resize_nearest, size_of
+from ..drawing.canvas import difference, grow, resize, resize_mask, resize_nearest
 from ..drawing.changes import Box
-from ..drawing.reading import Drawing
 from ..drawing.regions import GAP, find_regions
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone, Model
+from .backbone import Backbone
 from .image import REALISM
 from .layers import Layer, Masks, optional, stacked, together
-from .palette import propose
 from .redraw import Change, Redraw
+from .reflat import colour_moved, colour_new, fill_from
 from .small import bundled
 from .watch import Watch, unwatched
-
-
-def _fill_from(palette: np.ndarray, area: np.ndarray, labels: np.ndarray, source: np.ndarray) -> None:
-    """Within each region, give `area` the nearest colours of `source`."""
-    for label in np.unique(labels[area]):
-        region = labels == label
-        if (region & source).any():
-            palette[region & area] = lab.extend(palette, region & source)[region & area]
-
-
-def _colour_new(
-    palette: np.ndarray, box: Box, shapes: np.ndarray, model: Model, drawing: Drawing, noise: Noise
-) -> None:
-    """Give each of the crop's labelled `shapes` one colour, which the model chooses in view of the whole picture."""
-    free = np.zeros(size_of(palette), bool)
-    free[box] = shapes > 0
-    small = resize_nearest(palette, model.working_size(size_of(palette)))
-    labels = segments.regions_of(small)
-    rough = propose(
-        model, drawing, labels * ~resize_mask(free, size_of(small), 0), lab.median_colours(small, labels), noise
-    )
-    palette[free] = lab.flatten(resize(rough, size_of(palette))[box], shapes)[shapes > 0]
 
 
 def edit_layers(
@@ -84,7 +61,7 @@ def edit_layers(
             new_page = resize(new_lines.page(index), canvas)
             suspect |= difference(page, new_page) > 12
         if new_colours:
-            paint, painted = new_colours.paint(index, sparse=False)
+            paint, painted = new_colours.paint_on(index, old)
             paint = resize_nearest(paint, canvas)
             new = paint if painted.all() else np.where(resize_mask(painted, canvas)[..., None], paint, old)
             suspect |= difference(old, new) > 3
@@ -102,11 +79,15 @@ def edit_layers(
                 touched = changes.enclosed_by(now, added, 0.1) | changes.enclosed_by(was, erased, 0.1)
                 painted = recoloured | patches
                 # A shape that lost its outline takes the colours round it, and paint in a new shape fills it.
-                _fill_from(new[box], gone & ~lab.touched(was, painted), now, ~gone & ~after.lines)
-                _fill_from(new[box], born & ~painted, now, painted)
+                emptied = grow(gone & ~lab.touched(was, painted), 2)
+                fill_from(new[box], emptied, now, ~grow(emptied, 2) & ~after.lines)
+                gone |= emptied
+                fill_from(new[box], born & ~painted, now, painted)
                 if new_lines and (bare := born & ~lab.touched(now, painted)).any():
                     drawing, noise = new_lines.drawing(index), Noise(seed, "palette", index)
-                    _colour_new(new, box, now * bare, source.model("palette"), drawing, noise)
+                    bare &= ~colour_moved(new[box], now * bare, reading.read(page, polarity), drawing, old)
+                    if bare.any():
+                        colour_new(new, box, now * bare, source.model("palette"), drawing, noise)
             coloured, fresh = recoloured | patches | born | gone, patches | born | gone | added | erased
             return Change((before, after), (old[box], new[box]), coloured, fresh, coloured | fresh | touched)
 

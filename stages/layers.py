@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..drawing import hints, marks, reading
-from ..drawing.canvas import MOST_PIXELS, Size, resize
+from ..drawing.canvas import MOST_PIXELS, Size, at_most, difference, resize, resize_mask, resize_nearest, strongest
 from ..drawing.files import on_paper
 from .watch import Watch, part
 
@@ -102,28 +102,27 @@ class Layer:
         picture, mask, meaning = self._raw(index)
         return picture if mask is None else on_paper(picture, marks.opacity(picture, mask, meaning))
 
+    def _need_mask(self, lost: bool) -> None:
+        if lost and self.masks is None and self.size != (1, 1):
+            raise ValueError(
+                f"{self.name} is blank, or black all round its marks. A transparent layer loads that way; "
+                f"connect the MASK of the same file to {self.name}_mask."
+            )
+
     def page(self, index: int) -> np.ndarray:
         """A sketch as an opaque picture."""
         picture, mask, meaning = self._raw(index)
+        self._need_mask(mask is None and picture.max() < 8)
         return picture if mask is None else marks.as_page(picture, mask, meaning)
 
-    def drawing(self, index: int, blank_ok: bool = False) -> reading.Drawing:
+    def drawing(self, index: int) -> reading.Drawing:
         index %= self.count
         if self._read is None or self._read[0] != index:
             self._read = index, reading.read(self.page(index), self.polarity)
-        drawing = self._read[1]
         # A single pixel cannot hold a line, so it is not blank for lack of one.
-        if not blank_ok and self.size != (1, 1) and drawing.is_blank():
-            raise ValueError(self._blank(drawing.picture))
-        return drawing
-
-    def _blank(self, picture: np.ndarray) -> str:
-        if self.masks is None and picture.max() < 8:
-            return (
-                f"{self.name} is blank: it is solid black. Marks on a transparent layer load that way; "
-                f"connect the MASK of the same file to {self.name}_mask."
-            )
-        return f"{self.name} is blank: no lines were found in it. Draw some, or connect another picture."
+        if self.size != (1, 1) and self._read[1].is_blank():
+            raise ValueError(f"{self.name} is blank: no lines were found in it. Draw some, or connect another picture.")
+        return self._read[1]
 
     def paint(self, index: int, sparse: bool) -> tuple[np.ndarray, np.ndarray]:
         """The colours, and where they count. With no mask, a `sparse` layer's plain ground is unpainted."""
@@ -133,9 +132,21 @@ class Layer:
             return picture, alpha > alpha.max() // 2
         if not sparse:
             return picture, np.ones(self.size, bool)
-        if self.masks is None and picture.max() < 8:
-            raise ValueError(self._blank(picture))
+        self._need_mask(picture.max() < 8)
         return picture, hints.painted_on_plain(picture)
+
+    def paint_on(self, index: int, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `paint`, for a layer that is either a changed copy of `base` or marks to lay on it."""
+        picture, painted = self.paint(index, sparse=False)
+        size = at_most(self.size, 128)
+        small, opaque = resize_nearest(picture, size), resize_mask(painted, size)
+        black, same = strongest(small) < 8, difference(small, resize_nearest(base, size)) < 8
+        if painted.all():
+            self._need_mask(np.mean(black & ~same) > 0.5 and not (same & ~black).sum() > 0.2 * (~black).sum())
+        elif self.mask_meaning == "auto" and opaque.mean() > 0.5 and same[opaque].mean() > 0.95:
+            # Black marks that Painter made on the base look like holes in it.
+            painted = ~painted
+        return picture, painted
 
 
 def batch_of(counts: dict[str, int]) -> int:

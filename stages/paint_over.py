@@ -101,7 +101,8 @@ def paint_over(
     )
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
-        picture, (colours, opaque) = photo.picture(index), layer.paint(index, sparse=False)
+        picture = photo.picture(index)
+        colours, opaque = layer.paint_on(index, picture)
         marks = _marks(picture, colours) if opaque.all() else resize_mask(opaque, canvas)
         if opaque.all() and marks.mean() > 0.6:
             # Not a copy of the picture, so marks on a plain ground.

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..drawing import pen
-from ..drawing.canvas import Size, scaled, strongest, with_area
+from ..drawing.canvas import Size, fitted, scaled, strongest, with_area
 from ..drawing.reading import Drawing
 from ..networks.device import Placement, fast_dtype
 from ..networks.stage import STAGES, Conditions, StageNetwork
@@ -26,8 +26,6 @@ _SAMPLING = {
     "image": Sampling(4, eta=1.0, spacing="geometric"),
 }
 _LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 0.6}
-# The image network draws texture at the scale of its training pictures, and holds up to this multiple of it.
-_LARGEST_ZOOM = 2
 _CREASE = 0.4
 
 
@@ -66,12 +64,7 @@ class SmallModel(Model):
             return side, side
         if self.architecture.stage == "palette":
             return with_area(canvas, side)
-        own = round((canvas[0] * canvas[1]) ** 0.5)
-        return (
-            canvas
-            if side * 0.75 <= own <= side * _LARGEST_ZOOM
-            else with_area(canvas, side * (1 if own < side else _LARGEST_ZOOM))
-        )
+        return fitted(canvas, side)
 
     def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
         if self.architecture.stage == "image":

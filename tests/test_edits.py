@@ -98,6 +98,34 @@ def test_an_erased_shape_goes(picture, backbone):
     assert at(palette, CIRCLE) == GROUND and delta_e(edited[IN_CIRCLE].mean(0), GROUND) < 5 and not changed[270:].any()
 
 
+def test_a_moved_shape_keeps_its_colour():
+    def layers(x):
+        page = cv2.circle(np.full((256, 256, 3), 255, np.uint8), (x, 60), 30, (0, 0, 0), 2)
+        return image(page), image(cv2.circle(np.full_like(page, GROUND), (x, 60), 30, RED, -1))
+
+    picture = api.render(*layers(50))
+    for x in 70, 200:
+        edited = array(api.edit_layers(picture, *layers(50), new_sketch=layers(x)[0])[0])
+        assert delta_e(edited[45:75, x - 15 : x + 15].mean((0, 1)), RED) < 8
+        assert delta_e(edited[55:65, 24:34].mean((0, 1)), GROUND) < 12
+
+
+def test_a_transparent_layer_without_its_mask_is_no_edit():
+    layers, spot = (image(PALETTE), image(SKETCH), image(PALETTE)), dabbed(transparent(), (SQUARE, YELLOW))[..., :3]
+    for name, layer in ("new_palette", spot), ("new_sketch", 0 * spot):
+        with pytest.raises(ValueError, match=f"connect the MASK of the same file to {name}_mask"):
+            api.edit_layers(*layers, **{name: image(layer)})
+    night = image(flat_shapes(colours=(RED, BLUE, YELLOW, (0, 0, 0))))
+    assert api.edit_layers(*layers, new_palette=night, steps=1)[0][0, 480, 20].max() < 0.1
+
+
+def test_painters_black_line_on_a_picture():
+    line = cv2.line(np.zeros((512, 512), np.uint8), (420, 280), (480, 360), 255, 4)
+    painted = image(np.where(line[..., None], np.uint8(0), PALETTE))
+    changed = array(api.paint_over(image(PALETTE), painted, painted_mask=mask(line))[1]) > 0
+    assert changed[line > 0].all() and changed.mean() < 0.03
+
+
 def test_an_open_line_changes_only_its_surroundings(picture, backbone):
     edited, changed, palette = edit(
         picture, backbone, new_sketch=cv2.line(SKETCH.copy(), (420, 280), (480, 360), (0, 0, 0), 3)

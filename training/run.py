@@ -98,7 +98,9 @@ def train(
     folders: Sequence[Sequence[Picture]],
     device: torch.device,
     on_step: Callable[[Architecture, Plan, Progress], None],
-) -> None:
+) -> dict[str, list[float]]:
+    """Train the unfinished stages. Returns each loss at every step, by stage and name."""
+    losses = {}
     subjects = tuple(sorted({picture.subject for folder in folders for picture in folder} - {""}))
     for stage in job.unfinished():
         architecture = replace(ARCHITECTURES[stage], subjects=subjects)
@@ -109,3 +111,5 @@ def train(
         recipe = job.recipe(plan, folders)
         progress = fit(lesson.on(device), plan, job.checkpoint(stage), recipe, partial(on_step, architecture, plan))
         finish(job, stage, "stage", architecture, recipe, progress)
+        losses |= {f"{stage}, {name}": values for name, values in progress.losses.items()}
+    return losses
