@@ -21,11 +21,11 @@ from ..samplers.levels import Sampling
 from .backbone import Brief, Model, Result, Work, to_pixels
 
 _SAMPLING = {
-    "sketch": Sampling(16, eta=1.0),
+    "sketch": Sampling(16, eta=1.0, second_order=True),
     "palette": Sampling(5, second_order=True),
     "image": Sampling(4, eta=1.0, spacing="geometric"),
 }
-_LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 0.6}
+_LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 1.0}
 _CREASE = 0.4
 
 
@@ -52,7 +52,7 @@ class SmallModel(Model):
         self.subject = 1 + architecture.subjects.index(subject) if subject in architecture.subjects else 0
         self.sampling, self.last_sigma = _SAMPLING[architecture.stage], _LAST_SIGMA[architecture.stage]
         self.limits = architecture.sigma_min, architecture.sigma_max
-        self.starts = 1.2, architecture.sigma_max
+        self.starts = 3.0, architecture.sigma_max
         if architecture.stage == "sketch":
             self.colour_axes = -torch.ones(1, 3)
         # Hints reach the palette network only through the pull; the image network is told its colours.
