@@ -32,20 +32,19 @@ def _comfyui(session: nox.Session) -> Path:
 
 
 def _install(session: nox.Session, *packages: str) -> Path:
-    """Install ComfyUI's needs, this pack and `packages`, and say where ComfyUI is."""
+    """Install ComfyUI's needs and `packages`, and say where ComfyUI is."""
     session.install("torch==2.14.1", "torchvision==0.29.1")
     comfyui, needs = _comfyui(session), Path(session.create_tmp(), "requirements.txt")
     # Core's own templates are large, and nothing here opens them.
     lines = (comfyui / "requirements.txt").read_text().splitlines()
     needs.write_text("\n".join(line for line in lines if "workflow-templates" not in line))
-    session.install("-r", str(needs), "-e", ".[benchmark]", *packages)
+    session.install("-r", str(needs), *packages)
     return comfyui
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    comfyui = _install(
-        session,
+    checkers = [
         "build",
         "hypothesis",
         "mypy",
@@ -55,7 +54,8 @@ def tests(session: nox.Session) -> None:
         "ruff",
         "scikit-image",
         "setuptools>=70.1",
-    )
+    ]
+    comfyui = _install(session, "-e", ".[benchmark]", *checkers)
     if not shutil.which("chromium"):
         session.run("playwright", "install", "chromium")
     session.run("ruff", "check")
@@ -76,4 +76,4 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def demo(session: nox.Session) -> None:
-    session.run("python", "-m", "sketchbridge.tools.demo", str(_install(session)), "output")
+    session.run("python", "-m", "sketchbridge.tools.demo", str(_install(session, "-e", ".")), "output")
