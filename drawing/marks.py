@@ -7,13 +7,15 @@ from .canvas import at_most, resize_nearest, size_of
 from .files import on_paper
 
 MASK_MEANINGS = ("auto", "1 is transparent", "1 is painted")
+# LoadImage's decoder can leave an opaque pixel's mask a level or two above 0.
+ROUNDING = 3
 
 
 def _sides(picture: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Samples of the colours where the mask is wholly 0, and wholly 1."""
     size = at_most(size_of(mask), 512)
     picture, mask = resize_nearest(picture, size), resize_nearest(mask, size)
-    return picture[mask == 0], picture[mask == 255]
+    return picture[mask <= ROUNDING], picture[mask >= 255 - ROUNDING]
 
 
 def _is_empty(colours: np.ndarray) -> bool:

@@ -89,10 +89,10 @@ class Layer:
         """The picture, its mask unless that is all zeros, and what the mask means."""
         picture = _bytes(self.name, self.images[index % len(self.images)])
         mask, meaning = self.masks.at(index, self.name, self.size) if self.masks else None, self.mask_meaning
-        if picture.shape[2] == 4 and (mask is None or not mask.any()):
+        if picture.shape[2] == 4 and (mask is None or mask.max() <= marks.ROUNDING):
             mask, meaning = 255 - picture[..., 3], "1 is transparent"
         picture = picture.repeat(3, 2) if picture.shape[2] == 1 else np.ascontiguousarray(picture[..., :3])
-        return picture, mask if mask is not None and mask.any() else None, meaning
+        return picture, mask if mask is not None and mask.max() > marks.ROUNDING else None, meaning
 
     def values(self, index: int) -> Tensor:
         """The colours as they came, with no rounding."""

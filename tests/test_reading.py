@@ -86,6 +86,10 @@ def test_painters_lines_on_its_black_ground():
     assert np.array_equal(array(drawn[0]), flats(shapes(), DABS))
 
 
+def test_a_mask_that_only_rounding_lifts_from_zero_is_empty():
+    assert np.array_equal(flats(shapes(), sketch_mask=torch.full((1, 512, 512), 1 / 255)), flats(shapes()))
+
+
 def test_an_untouched_painter_gives_no_hints():
     assert np.array_equal(flats(shapes(), shapes(), hints_mask=torch.zeros(1, 512, 512)), flats(shapes()))
 
