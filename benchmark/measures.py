@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing import edges, segments
+from ..drawing import edges, pen, segments
 from ..drawing import labels as lab
 from ..drawing.canvas import grow, resize_mask, resize_picture, size_of, to_lab
 from ..networks.device import fast_dtype
@@ -32,6 +33,12 @@ def line_agreement(picture: np.ndarray, sketch: np.ndarray) -> float:
         return 0.0
     precision, recall = grow(drawn, 2)[found].mean(), grow(found, 3)[drawn].mean()
     return float(2 * precision * recall / max(precision + recall, 1e-9))
+
+
+def loose_ends(sketch: np.ndarray) -> int:
+    """How many lines stop in the open. Colour can leak past each."""
+    centres = pen.thin(sketch[..., 0] < 128).view(np.uint8)
+    return int(np.sum(cv2.filter2D(centres, -1, np.ones((3, 3))) * centres == 2))
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:

@@ -91,15 +91,14 @@ def ablations(setting: Setting) -> Iterator[Table]:
         f"Even grid, {kind} schedule": {"sampling": _papers(kind, setting.weights.model("sketch").sampling.steps)}
         for kind in SCHEDULES
     }
-    variants |= {f"Intensity {share}": {"intensity": share} for share in (0.06, 0.085, 0.125, 0.16)}
+    variants |= {f"Intensity {share}": {"intensity": share} for share in (0.08, 0.1, 0.13, 0.16)}
     table = Table("Sketch ablations")
     for name, options in variants.items():
         draw = partial(api.draw_sketch, SIDE, SIDE, backbone=setting.weights, **options)
         sketches, _ = setting.timed(name, draw, count, ())
-        table.rows[name], table.sheet[name] = (
-            {"Sketch KID": measures.kid(setting.features(sketches), known)},
-            sketches[:SHEET_ITEMS],
-        )
+        ends = float(np.mean([measures.loose_ends(sketch) for sketch in sketches]))
+        table.rows[name] = {"Sketch KID": measures.kid(setting.features(sketches), known), "Loose ends": ends}
+        table.sheet[name] = sketches[:SHEET_ITEMS]
     yield table
 
     def ours(level: float = 0, until: float = 1) -> Method:

@@ -90,7 +90,13 @@ def stock(setting: Setting) -> Iterator[Table]:
         raise ValueError("The stock part trains a stand-in. Give it photos with --train-photos.")
     model = StandIn(_trained(setting), Placement(setting.device))
     start, steps = model.start_at(REALISM), model.sampling.steps
-    methods: dict[str, Method] = {"Palette2RGB": lambda case, seed: api.render(*case.layers, seed, backbone=model)}
+
+    def ours(realism: float) -> Method:
+        return lambda case, seed: api.render(*case.layers, seed, realism=realism, backbone=model)
+
+    methods = {
+        f"Palette2RGB, realism {share} (sigma {model.start_at(share):.1f})": ours(share) for share in (REALISM, 0.3, 0)
+    }
     for count in 20, steps:
         methods |= {
             f"img2img, {count} steps from sigma {sigma:.1f}": img2img(model, count, sigma)

@@ -10,8 +10,7 @@ from . import backbones, edits, layers, sampling, stages, training
 
 
 class Extension(ComfyExtension):
-    async def on_load(self) -> None:
-        folders.install()
-
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        # Not in `on_load`, which ComfyUI 0.3.64 never calls.
+        folders.install()
         return [node for module in (stages, backbones, layers, edits, sampling, training) for node in module.NODES]

@@ -15,7 +15,7 @@ from .layers import check_limits, dark_on_white, stacked
 from .small import bundled
 from .watch import Watch, unwatched
 
-INTENSITY = 0.105
+INTENSITY = 0.115
 
 
 def _inked(lines: np.ndarray, canvas: Size) -> np.ndarray:

@@ -75,5 +75,5 @@ def draw() -> None:
     for name, layer in layers.items():
         Image.fromarray(layer).save(ROOT / "examples" / f"sketchbridge_{name}.png", optimize=True)
     sketch, hints = (api.load_image(ROOT / "examples" / f"sketchbridge_{name}.png") for name in ("lines", "dabs"))
-    picture = api.render(sketch, api.colour_flats(sketch, 1, hints=hints)[0], 1)
+    picture = api.render(sketch, api.colour_flats(sketch, 5, hints=hints)[0], 5)
     api.save_image(picture, ROOT / "examples" / "sketchbridge_picture.png")

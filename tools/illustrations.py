@@ -35,7 +35,7 @@ def illustrate() -> None:
         api.load_image(files[name])
         for name in ("lines", "more_lines", "drawing", "picture", "marks", "recolour", "dabs")
     )
-    flats, layers = api.colour_flats(lines, 1, hints=dabs)[0], api.extract(picture)
+    flats, layers = api.colour_flats(lines, 5, hints=dabs)[0], api.extract(picture)
     edited = api.edit_layers(picture, lines, flats, new_sketch=more, new_palette=recolour)
     noised = api.truncate_condition(flats, 0.1)
     strips: dict[str, Sequence[Tensor | np.ndarray]] = {

@@ -35,7 +35,7 @@ def main(comfyui: Path) -> None:
                 if title.startswith("sd15"):
                     # Their pictures depend on the user's checkpoint, so the thumbnail shows the graph.
                     open_workflow(page, file)
-                    shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((60, 100, 1920, 1200))
+                    shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((80, 120, 1600, 1000))
                     ImageOps.pad(shot, (404, 404), color=(32, 32, 32)).save(file.with_suffix(".jpg"), quality=85)
                 else:
                     outputs = server.run(server.prompt_of(workflow))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+_SEED = 5
 CHECKPOINT, CONTROL_NET = "v1-5-pruned-emaonly-fp16.safetensors", "control_v11p_sd15_scribble_fp16.safetensors"
 
 
@@ -64,9 +65,9 @@ class Graph:
     def finish(
         self, sketch: Any, hints: dict[str, Any] | None = None, save: bool = True, **backbone: Any
     ) -> tuple[Node, Node]:
-        flats = self.stage("2. Flats", "Sketch2Palette", sketch=sketch, seed=1, **hints or {}, **backbone)
+        flats = self.stage("2. Flats", "Sketch2Palette", sketch=sketch, seed=_SEED, **hints or {}, **backbone)
         return flats, self.stage(
-            "3. Picture", "Palette2RGB", save, sketch=flats[1], palette=flats[0], seed=1, **backbone
+            "3. Picture", "Palette2RGB", save, sketch=flats[1], palette=flats[0], seed=_SEED, **backbone
         )
 
     def drawing(self) -> tuple[tuple[Node, int], dict[str, Any]]:
@@ -85,7 +86,7 @@ def template(note: str) -> Callable[[Callable[[Graph], None]], None]:
 
 @template("Press Run. Each stage has its own seed: change one, and the stages before it stay as they are.")
 def cascade(g: Graph) -> None:
-    g.finish(g.stage("1. Sketch", "SketchGen", seed=1)[0])
+    g.finish(g.stage("1. Sketch", "SketchGen", seed=_SEED)[0])
 
 
 @template("Upload your lines, and dabs of colour on a layer of the same shape. Each dab fills its region.")
@@ -127,7 +128,7 @@ def paint_over_a_photo(g: Graph) -> None:
 @template("The same layers and seed at five settings, from nearly flat to free.")
 def realism_sweep(g: Graph) -> None:
     lines, hints = g.drawing()
-    flats = g.stage("2. Flats", "Sketch2Palette", sketch=lines, seed=1, **hints)
+    flats = g.stage("2. Flats", "Sketch2Palette", sketch=lines, seed=_SEED, **hints)
     for realism in 0.0, 0.25, 0.5, 0.75, 1.0:
         g.stage(f"Realism {realism:g}", "Palette2RGB", True, sketch=flats[1], palette=flats[0], realism=realism)
 
@@ -136,14 +137,14 @@ def realism_sweep(g: Graph) -> None:
 def partial_strokes(g: Graph) -> None:
     lines, strokes = g.load("lines"), g.load("strokes", "Your colours")
     layers = {"sketch": lines[0], "sketch_mask": lines[1], "palette": strokes[0], "palette_mask": strokes[1]}
-    for seed in 1, 2:
+    for seed in 5, 6:
         g.stage(f"Seed {seed}", "Palette2RGB", True, **layers, seed=seed)
 
 
 @template("The same three stages, drawn by your checkpoint from a prompt." + _CHOOSE)
 def sd15_cascade(g: Graph) -> None:
     backbone = g.sd15(*g.prompts(_PROMPT))
-    g.finish(g.stage("1. Sketch", "SketchGen", seed=1, backbone=backbone)[0], backbone=backbone)
+    g.finish(g.stage("1. Sketch", "SketchGen", seed=_SEED, backbone=backbone)[0], backbone=backbone)
 
 
 @template("Upload your lines with dabs of colour among them, and say what they show." + _CHOOSE)
@@ -170,7 +171,7 @@ def sd15_structure_and_colour(g: Graph) -> None:
         text="a lighthouse at sunset, orange and violet",
     )
     shapes, colours = (g.sd15(checkpoint, prompt, negative, "Backbones") for prompt in (structure, colour))
-    g.finish(g.stage("1. Sketch", "SketchGen", seed=1, backbone=shapes)[0], backbone=colours)
+    g.finish(g.stage("1. Sketch", "SketchGen", seed=_SEED, backbone=shapes)[0], backbone=colours)
 
 
 @template("An ordinary KSampler, held to the flats of a reference. Give the latent the reference's shape." + _CHOOSE)
