@@ -16,7 +16,7 @@ BUNDLED, ANY_SUBJECT = "bundled", "(any)"
 
 
 def _output() -> Any:
-    return c.Backbone.Output("backbone", display_name="backbone", tooltip="For a stage or an edit.")
+    return c.Backbone.Output(display_name="backbone", tooltip="For a stage or an edit.")
 
 
 def _stamps(*names: str | None) -> list[int]:

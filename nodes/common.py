@@ -45,11 +45,11 @@ def mask_of(layer: str) -> Any:
 
 
 def image_output(name: str, tooltip: str) -> Any:
-    return io.Image.Output(name, display_name=name, tooltip=tooltip)
+    return io.Image.Output(display_name=name, tooltip=tooltip)
 
 
 def mask_output(name: str, tooltip: str) -> Any:
-    return io.Mask.Output(name, display_name=name, tooltip=tooltip)
+    return io.Mask.Output(display_name=name, tooltip=tooltip)
 
 
 def seed() -> Any:

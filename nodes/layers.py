@@ -106,7 +106,7 @@ class ConditionTruncation(io.ComfyNode):
             description="Adds noise to a layer, so that the next stage trusts its details less.",
             inputs=[
                 c.image("image", "A sketch or a palette."),
-                c.number("level", 0.1, 1, "0 changes nothing, and 1 leaves only noise. The paper uses 0.1."),
+                c.number("level", 0.02, 1, "0 changes nothing, and 1 leaves only noise. The paper uses 0.1."),
                 c.seed(),
             ],
             outputs=[c.image_output("image", "The noised layer.")],

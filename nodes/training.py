@@ -30,7 +30,7 @@ class SketchbridgeTrain(io.ComfyNode):
                 c.rare(c.whole("training_seed", 0, 0, 2**31, "Sets the first weights and the order of the examples.")),
             ],
             outputs=[
-                c.Backbone.Output("backbone", display_name="backbone", tooltip="The trained stages."),
+                c.Backbone.Output(display_name="backbone", tooltip="The trained stages."),
                 c.image_output("loss_plot", "Each loss over the run."),
                 c.image_output("samples", "For each stage, examples above its own drawings."),
             ],
