@@ -102,7 +102,7 @@ class Layer:
         picture, mask, meaning = self._raw(index)
         return picture if mask is None else on_paper(picture, marks.opacity(picture, mask, meaning))
 
-    def _need_mask(self, lost: bool) -> None:
+    def _need_mask(self, lost: bool | np.bool_) -> None:
         if lost and self.masks is None and self.size != (1, 1):
             raise ValueError(
                 f"{self.name} is blank, or black all round its marks. A transparent layer loads that way; "

@@ -100,7 +100,7 @@ def train(
     on_step: Callable[[Architecture, Plan, Progress], None],
 ) -> dict[str, list[float]]:
     """Train the unfinished stages. Returns each loss at every step, by stage and name."""
-    losses = {}
+    losses: dict[str, list[float]] = {}
     subjects = tuple(sorted({picture.subject for folder in folders for picture in folder} - {""}))
     for stage in job.unfinished():
         architecture = replace(ARCHITECTURES[stage], subjects=subjects)
