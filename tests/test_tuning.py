@@ -28,9 +28,7 @@ def tuned(checkpoint, comfyui, tmp_path_factory):
         "--side",
         "64",
         "--steps",
-        "120",
-        "--rank",
-        "4",
+        "300",
         "--fp32",
         "--comfyui",
         str(comfyui),
@@ -77,7 +75,7 @@ def test_tuning_lowers_held_out_loss_and_follows_the_condition(tuned, core):
 
     stock = core.backbone("")
     before, after = scores(stock.model("image")), scores(stock.with_bridge(tuned).model("image"))
-    print(before, after)
+    print("Held-out loss, and its gain from the right condition:", before, after)
     assert after[0] < 0.8 * before[0] and before[1] == 0 < after[1]
 
 

@@ -49,9 +49,9 @@ def write(models: Path, full: bool) -> None:
     }
     torch.manual_seed(0)
     tensors = _random(UNetModel(out_channels=4, **shape), "model.diffusion_model.")
-    tensors |= _random(_vae(full), "first_stage_model.") | (
-        {} if full else {"first_stage_model.vae_scale": torch.tensor(0.18215)}
-    )
+    tensors |= {
+        f"first_stage_model.{name}": one.half() for name, one in (_full_vae() if full else _small_vae()).items()
+    }
     tensors |= _random(SD1ClipModel().clip_l.transformer, "cond_stage_model.transformer.")
     control = _random(ControlNet(hint_channels=3, **shape), "control_model.")
     for folder, content in ("checkpoints", tensors), ("controlnet", control):
@@ -59,16 +59,33 @@ def write(models: Path, full: bool) -> None:
         save_file(content, models / folder / "random.safetensors")
 
 
-def _vae(full: bool) -> nn.Module:
-    from comfy.ldm.models.autoencoder import AutoencoderKL
+@torch.no_grad()
+def _small_vae() -> dict[str, Tensor]:
+    """Its last layers are scaled on a sample, so that latents and pictures have their usual spread."""
     from comfy.taesd.taesd import TAESD
 
-    if not full:
-        return TAESD()
-    shape = {"double_z": True, "z_channels": 4, "resolution": 256, "in_channels": 3, "out_ch": 3, "ch": 128}
-    return AutoencoderKL(
-        ddconfig={**shape, "ch_mult": [1, 2, 4, 4], "num_res_blocks": 2, "attn_resolutions": []}, embed_dim=4
-    )
+    vae, x = TAESD(), nn.functional.interpolate(torch.rand(4, 3, 4, 4), scale_factor=16)
+    vae.load_state_dict(_random(vae, "") | {"vae_scale": torch.tensor(0.18215)})
+    for half, mean, spread in (vae.taesd_encoder, 0, 1), (vae.taesd_decoder, 0.5, 0.2):
+        half[-1].weight *= (spread / half(x).std((0, 2, 3))).view(-1, 1, 1, 1)
+        half[-1].bias += mean - half(x).mean((0, 2, 3))
+        x = half(x)
+    return vae.state_dict()
+
+
+def _full_vae() -> dict[str, Tensor]:
+    from comfy.ldm.models.autoencoder import AutoencoderKL
+
+    shape: dict[str, Any] = {
+        "double_z": True,
+        "z_channels": 4,
+        "resolution": 256,
+        "in_channels": 3,
+        "out_ch": 3,
+        "ch": 128,
+    }
+    shape |= {"ch_mult": [1, 2, 4, 4], "num_res_blocks": 2, "attn_resolutions": []}
+    return _random(AutoencoderKL(ddconfig=shape, embed_dim=4), "")
 
 
 if __name__ == "__main__":
