@@ -27,7 +27,8 @@ def test_a_template_opens_and_runs(name, browser, server, saved):
         assert posted[key]["class_type"] == node["class_type"]
         assert {one: posted[key]["inputs"][one] for one in node["inputs"]} == node["inputs"]
     assert server.wait(press_run(page))
-    page.wait_for_timeout(1500)
+    page.wait_for_function("app.graph.nodes.every(node => !/(Save|Preview)Image/.test(node.type) || node.imgs?.length)")
+    page.wait_for_timeout(500)
     if SCREENSHOTS:
         page.screenshot(path=f"{SCREENSHOTS}/{name}.png")
     boxes = page.evaluate("app.graph.nodes.map(node => [node.title, ...node.getBounding()])")

@@ -26,9 +26,9 @@ def front_end(server: Server) -> Iterator[tuple[Page, list[str]]]:
         {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False, "LiteGraph.Canvas.MinFontSizeForLOD": 0},
     )
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[loopback_only])
         page, errors = browser.new_page(viewport={"width": 1920, "height": 1200}), []
-        page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(server.url)
         page.wait_for_function("window.app?.graph && window.app.vueAppReady", timeout=120_000)
