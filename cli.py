@@ -43,6 +43,7 @@ class _Bar:
 def _generate(args: argparse.Namespace, bar: _Bar) -> None:
     from . import api
     from .networks.device import Placement
+    from .stages.watch import part
 
     if args.weights:
         backbone = api.SmallNetworks.from_folder(args.weights, args.subject, args.device)
@@ -51,13 +52,12 @@ def _generate(args: argparse.Namespace, bar: _Bar) -> None:
     drawing, hints = (path and api.load_image(path) for path in (args.drawing, args.hints))
     for item in range(args.count):
         shared: dict[str, Any] = {"seed": args.seed, "first_item": item, "backbone": backbone}
-
-        def watch(stage: int, item: int = item) -> Any:
-            return lambda done, _: bar.show("drawing", (item + (stage + done) / 3) / args.count)
-
-        sketch = drawing if args.drawing else api.draw_sketch(args.width, args.height, **shared, watch=watch(0))
-        palette, lines = api.colour_flats(sketch, hints=hints, swatches=args.swatches, **shared, watch=watch(1))
-        image = api.render(lines, palette, realism=args.realism, **shared, watch=watch(2))
+        watches = [
+            part(lambda done, _: bar.show("drawing", done), 3 * item + stage, 3 * args.count) for stage in range(3)
+        ]
+        sketch = drawing if args.drawing else api.draw_sketch(args.width, args.height, **shared, watch=watches[0])
+        palette, lines = api.colour_flats(sketch, hints=hints, swatches=args.swatches, **shared, watch=watches[1])
+        image = api.render(lines, palette, realism=args.realism, **shared, watch=watches[2])
         args.out.mkdir(parents=True, exist_ok=True)
         taken = [path.name[:5] for path in args.out.glob("[0-9]" * 5 + "_*")]
         for stage, layer in zip(_STAGES, (lines, palette, image), strict=True):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from . import labels as lab
-from .canvas import at_most, resize, size_of, to_lab
+from .canvas import at_most, resize, size_of, strongest, to_lab
 
 _SIDE = 192
 
@@ -41,7 +41,7 @@ def find_paper(picture: np.ndarray) -> tuple[np.ndarray, float]:
     """
     small = resize(picture, at_most(size_of(picture), _SIDE))
     ground = close(cv2.medianBlur(small, 3), max(3, small.size**0.5 / 30))
-    even = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, square(3)).max(-1) < 10
+    even = strongest(cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, square(3))) < 10
     if not even.any():
         return np.full_like(small, 255), 0.0
     colours, parts = to_lab(ground), lab.pieces(even)

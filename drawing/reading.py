@@ -209,6 +209,5 @@ def _outline_length(painted: np.ndarray, size: Size) -> float:
 def _is_photograph(picture: np.ndarray) -> bool:
     """Drawn pictures are mostly even areas, between their lines; photographs are not."""
     small = resize(picture, with_area(size_of(picture), 384))
-    return bool(
-        (cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)).max(-1) < 5).mean() < 0.4
-    )
+    change = strongest(cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)))
+    return bool((change < 5).mean() < 0.4)

@@ -96,8 +96,7 @@ class SD15Model(StockModel):
 
     def __init__(self, source: SD15, stage: str) -> None:
         super().__init__(stage)
-        self.source, self.patcher = source, source.patcher
-        sampling = self.patcher.get_model_object("model_sampling")
+        self.source, sampling = source, source.patcher.get_model_object("model_sampling")
         self.limits = float(sampling.sigma_min), float(sampling.sigma_max)
 
     def working_size(self, canvas: Size) -> Size:
@@ -133,7 +132,7 @@ class SD15Model(StockModel):
 
     def _passes(self, brief: Brief, origin: Tensor) -> tuple[ModelPatcher, dict[tuple[bool, bool], float]]:
         """The model to run, and the weight of each pass in a step."""
-        return self.patcher, around_joint(1, 1)
+        return self.source.patcher, around_joint(1, 1)
 
     def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
         patcher, passes = self._passes(brief, origin)

@@ -6,6 +6,7 @@ ComfyUI's samplers use, so states are kept as u and noise levels as sigma.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,10 +37,14 @@ class Schedule:
     def sigma(self, a: ArrayLike) -> np.ndarray:
         return np.sqrt(self.variance(a)) / (1 - np.asarray(a, float))
 
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        a = 1 / (1 + np.geomspace(1e6, 1e-6, 2048))
+        return self.sigma(a), a
+
     def weight(self, sigma: ArrayLike) -> np.ndarray:
         """The a at which the noise level is `sigma`. The log schedule has no closed form for it."""
-        a = 1 / (1 + np.geomspace(1e6, 1e-6, 2048))
-        return np.interp(np.asarray(sigma, float), self.sigma(a), a)
+        return np.interp(np.asarray(sigma, float), *self._table)
 
 
 class Step(NamedTuple):

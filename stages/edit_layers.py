@@ -1,5 +1,7 @@
 """Edits made on a picture's layers: lines added, erased or moved, and flats recoloured."""
 
+from functools import cache, partial
+
 import numpy as np
 from torch import Tensor
 
@@ -50,9 +52,7 @@ def edit_layers(
     count, canvas = together(photo, lines, colours, new_lines, new_colours, mask=override.count if override else 1)
     source = backbone or bundled()
     model = source.model("image")
-    redraw = Redraw(
-        model, canvas, sampling or Redraw.sampling_for(model, steps), realism, sketch_strength, stroke_strength
-    )
+    redraw = Redraw(model, canvas, steps, sampling, realism, sketch_strength, stroke_strength)
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         page, old = resize(lines.page(index), canvas), resize_nearest(colours.picture(index), canvas)
@@ -65,6 +65,8 @@ def edit_layers(
             paint = resize_nearest(paint, canvas)
             new = paint if painted.all() else np.where(resize_mask(painted, canvas)[..., None], paint, old)
             suspect |= difference(old, new) > 3
+
+        whole_before = cache(partial(reading.read, page, polarity))
 
         def find(box: Box) -> Change:
             before = reading.read(page[box], polarity)
@@ -85,7 +87,7 @@ def edit_layers(
                 fill_from(new[box], born & ~painted, now, painted)
                 if new_lines and (bare := born & ~lab.touched(now, painted)).any():
                     drawing, noise = new_lines.drawing(index), Noise(seed, "palette", index)
-                    bare &= ~colour_moved(new[box], now * bare, reading.read(page, polarity), drawing, old)
+                    bare &= ~colour_moved(new[box], now * bare, whole_before(), drawing, old)
                     if bare.any():
                         colour_new(new, box, now * bare, source.model("palette"), drawing, noise)
             coloured, fresh = recoloured | patches | born | gone, patches | born | gone | added | erased

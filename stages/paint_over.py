@@ -96,9 +96,7 @@ def paint_over(
     photo, layer = Layer("image", image), Layer("painted", painted, painted_mask, mask_meaning)
     count, canvas = together(photo, layer)
     model = (backbone or bundled()).model("image")
-    redraw = Redraw(
-        model, canvas, sampling or Redraw.sampling_for(model, steps), realism, sketch_strength, stroke_strength
-    )
+    redraw = Redraw(model, canvas, steps, sampling, realism, sketch_strength, stroke_strength)
 
     def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
         picture = photo.picture(index)

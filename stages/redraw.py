@@ -48,7 +48,9 @@ class Change:
 class Redraw:
     model: Model
     canvas: Size
-    sampling: Sampling
+    steps: int
+    chosen: Sampling | None
+    """The user's own sampling, in place of `steps`."""
     realism: float
     sketch_strength: float
     stroke_strength: float
@@ -57,11 +59,8 @@ class Redraw:
         # A crop is drawn at the scale of the whole picture, so that its texture matches.
         self.scale = float(np.prod(self.model.working_size(self.canvas)) / np.prod(self.canvas)) ** 0.5
         self.feather = max(3.0, self.model.least_context / 28 / self.scale)
-
-    @classmethod
-    def sampling_for(cls, model: Model, steps: int) -> Sampling:
-        """Inversion needs steps that add noise, and its states are too far apart for a second-order solver."""
-        return replace(model.with_steps(steps), eta=1.0, second_order=False)
+        # Inversion needs steps that add noise, and its states are too far apart for a second-order solver.
+        self.sampling = self.chosen or replace(self.model.with_steps(self.steps), eta=1.0, second_order=False)
 
     def apply(
         self,

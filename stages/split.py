@@ -23,12 +23,12 @@ def _subject(picture: np.ndarray) -> np.ndarray:
     return resize_mask(classes % 2 == 1, size_of(picture))
 
 
-def _layers(drawing: Drawing, opaque: np.ndarray | None, grabcut: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _layers(drawing: Drawing, opaque: np.ndarray, grabcut: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size = at_most(drawing.size, WORKING_SIDE)
     width = pen.pen_width(size)
     picture, ink = resize_nearest(drawing.picture, size), drawing.ink
     lines, painted = grow(drawing.lines_at(size), 1.5), resize_mask(drawing.painted, size)
-    if opaque is not None and not opaque.all():
+    if not opaque.all():
         # White paint shows only in the layer's opacity.
         painted |= broad(resize_mask(opaque, size) & ~lines, 2)
     fills = resize_mask(drawing.solids, size)
