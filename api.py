@@ -6,18 +6,18 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .drawing.files import open_rgba
+from .backbones.diss import Diss
+from .backbones.small import SmallNetworks
+from .edits.edit_layers import edit_layers
+from .edits.paint_over import paint_over
+from .formats.files import open_rgba
 from .samplers.bridge import Schedule
 from .samplers.levels import Sampling
-from .stages.diss import Diss
-from .stages.edit_layers import edit_layers
 from .stages.extract import extract
 from .stages.image import render
 from .stages.overlay import overlay
-from .stages.paint_over import paint_over
 from .stages.palette import colour_flats
 from .stages.sketch import draw_sketch
-from .stages.small import SmallNetworks
 from .stages.split import split
 from .stages.truncation import truncate_condition
 

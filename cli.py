@@ -36,14 +36,16 @@ class _Bar:
     def on_picture(self, done: int, total: int) -> None:
         self.show("pictures", done / total)
 
-    def on_step(self, stage: str, plan: Any, progress: Any) -> None:
-        self.show(stage, progress.share(plan), f"step {progress.step}, loss {progress.losses['squared error'][-1]:.3f}")
+    def on_step(self, stage: str, config: Any, progress: Any) -> None:
+        self.show(
+            stage, progress.share(config), f"step {progress.step}, loss {progress.losses['squared error'][-1]:.3f}"
+        )
 
 
 def _generate(args: argparse.Namespace, bar: _Bar) -> None:
     from . import api
     from .networks.device import Placement
-    from .stages.watch import part
+    from .samplers.callbacks import subtask
 
     if args.weights:
         backbone = api.SmallNetworks.from_folder(args.weights, args.subject, args.device)
@@ -53,7 +55,7 @@ def _generate(args: argparse.Namespace, bar: _Bar) -> None:
     for item in range(args.count):
         shared: dict[str, Any] = {"seed": args.seed, "first_item": item, "backbone": backbone}
         watches = [
-            part(lambda done, _: bar.show("drawing", done), 3 * item + stage, 3 * args.count) for stage in range(3)
+            subtask(lambda done, _: bar.show("drawing", done), 3 * item + stage, 3 * args.count) for stage in range(3)
         ]
         sketch = drawing if args.drawing else api.draw_sketch(args.width, args.height, **shared, watch=watches[0])
         palette, lines = api.colour_flats(sketch, hints=hints, swatches=args.swatches, **shared, watch=watches[1])

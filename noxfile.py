@@ -52,7 +52,6 @@ def tests(session: nox.Session) -> None:
         "playwright",
         "pytest",
         "ruff",
-        "scikit-image",
         "setuptools>=70.1",
     ]
     comfyui = _install(session, "-e", ".[benchmark]", *checkers)

@@ -7,16 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing import edges, pen, segments
-from ..drawing import labels as lab
-from ..drawing.canvas import grow, resize_mask, resize_picture, size_of, to_lab
+from ..drawing import edges, labelmap, pen, segments
+from ..drawing.colour import to_lab
+from ..drawing.morphology import dilate
+from ..drawing.sizes import resize_mask, resize_picture, size_of
 from ..networks.device import fast_dtype
 
 
 def colour_error(picture: np.ndarray, palette: np.ndarray) -> float:
     """CIE76 between each region's mean colour and its flat's, averaged over the area."""
     labels = segments.regions_of(palette)
-    areas = np.maximum(lab.areas(labels), 1)
+    areas = np.maximum(labelmap.areas(labels), 1)
 
     def means(layer: np.ndarray) -> np.ndarray:
         sums = [np.bincount(labels.ravel(), channel) for channel in layer.reshape(-1, 3).T]
@@ -31,13 +32,13 @@ def line_agreement(picture: np.ndarray, sketch: np.ndarray) -> float:
     drawn = resize_mask(sketch[..., 0] < 128, size_of(found))
     if not found.any() or not drawn.any():
         return 0.0
-    precision, recall = grow(drawn, 2)[found].mean(), grow(found, 3)[drawn].mean()
+    precision, recall = dilate(drawn, 2)[found].mean(), dilate(found, 3)[drawn].mean()
     return float(2 * precision * recall / max(precision + recall, 1e-9))
 
 
 def loose_ends(sketch: np.ndarray) -> int:
     """How many lines stop in the open. Colour can leak past each."""
-    centres = pen.thin(sketch[..., 0] < 128).view(np.uint8)
+    centres = pen.skeletonize(sketch[..., 0] < 128).view(np.uint8)
     return int(np.sum(cv2.filter2D(centres, -1, np.ones((3, 3))) * centres == 2))
 
 

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing.canvas import size_of
+from ..backbones.base import Brief, Model
+from ..drawing.sizes import size_of
+from ..formats.tensors import to_array
 from ..samplers.guidance import low_pass
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser, sample
 from ..samplers.noise import Noise
-from ..stages.backbone import Brief, Model, to_picture
 from .setting import Case, Method, as_image
 
 
@@ -33,6 +34,6 @@ def img2img(model: Model, steps: int, sigma: float, ilvr_cells: int = 0) -> Meth
             return sample(denoise, reference + sigmas[0] * noise(0, reference), sigmas, sampling, refine)
 
         with torch.no_grad():
-            return as_image(to_picture(model.decode(model.run(brief, origin, sigmas, work))))
+            return as_image(to_array(model.decode(model.run(brief, origin, sigmas, work))))
 
     return method

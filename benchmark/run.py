@@ -10,7 +10,7 @@ import torch
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..drawing.canvas import resize
+from ..drawing.sizes import resize
 from .sd15 import sd15
 from .setting import Setting, Table
 from .small import ablations, cascade, image

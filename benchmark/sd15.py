@@ -22,7 +22,7 @@ def sd15(setting: Setting) -> Iterator[Table]:
     options = setting.options
     if not options.checkpoint:
         raise ValueError("The sd15 part needs an SD-v1.5 checkpoint. Give one with --checkpoint.")
-    from ..host.core import Core
+    from .core import Core
 
     core, cases = Core(options.checkpoint, options.controlnet), setting.cases(_SIDE, options.sd15_count)
     prompted = {

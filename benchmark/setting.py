@@ -12,14 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from .. import api
-from ..drawing.canvas import middle_square, resize, resize_picture
-from ..drawing.files import open_rgb
+from ..drawing.sizes import middle_square, resize, resize_picture
+from ..formats.files import open_rgb
 from ..networks.device import Placement
 from ..training.folder import picture_files
 from . import measures
 from .cost import measured
 
-_MOST_REFERENCES = 512
+_MAX_REFERENCES = 512
 _VARIETY_PAIRS = 8
 SHEET_ITEMS = 8
 
@@ -91,7 +91,7 @@ class Setting:
             raise ValueError(f"{self.options.photos} holds {len(files)} pictures, but a benchmark needs 4 or more.")
         np.random.default_rng(self.options.seed).shuffle(files)
         count = max(2, min(self.options.count, len(files) * 6 // 10))
-        return files[:count], files[count:][:_MOST_REFERENCES]
+        return files[:count], files[count:][:_MAX_REFERENCES]
 
     def cases(self, side: int, count: int | None = None) -> list[Case]:
         cases, files = [], self.files[0][:count]

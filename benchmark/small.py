@@ -11,9 +11,9 @@ from torch.nn import functional as F
 
 from .. import api
 from ..drawing import reading
+from ..drawing.colour import dark_on_white
 from ..networks.stage import STAGES
 from ..samplers.bridge import SCHEDULES
-from ..stages.layers import dark_on_white
 from ..training.folder import SIDE, picture_files
 from . import measures
 from .setting import BASELINES, SHEET_ITEMS, Case, Method, Setting, Table, as_array, as_image, open_square

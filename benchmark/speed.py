@@ -13,8 +13,8 @@ import numpy as np
 from torch import Tensor
 
 from .. import api
-from ..drawing.canvas import Size, resize, resize_picture
-from ..stages.backbone import Backbone
+from ..backbones.base import Backbone
+from ..drawing.sizes import Size, resize, resize_picture
 from .cost import measured
 from .setting import Setting, Table, as_array, as_image, open_square
 

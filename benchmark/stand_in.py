@@ -9,19 +9,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .. import api
-from ..drawing.canvas import Size, resize
+from ..backbones.base import Brief, Result, Work
+from ..backbones.small import SmallModel
+from ..backbones.stock import StockModel
+from ..drawing.sizes import Size, resize
 from ..networks.device import Placement, fast_dtype
 from ..networks.stage import ARCHITECTURES, StageNetwork
 from ..networks.weights import load_stage
-from ..stages.backbone import Brief, Result, Work
 from ..stages.image import REALISM
-from ..stages.small import SmallModel
-from ..stages.stock import StockModel
 from ..training.examples import Example
 from ..training.folder import PHOTO, SIDE, Picture
-from ..training.lesson import StageLesson
 from ..training.loop import fit
 from ..training.run import Job, finish, load_folders
+from ..training.stage_objective import StageObjective
 from .peers import img2img
 from .setting import BASELINES, Method, Setting, Table
 
@@ -30,7 +30,7 @@ _ARCHITECTURE = replace(ARCHITECTURES["palette"], widths=(48, 96, 160), sigma_mi
 _STATE = (_ARCHITECTURE.side,) * 2
 
 
-class _PhotoLesson(StageLesson):
+class _PhotoObjective(StageObjective):
     def example(self, picture: Picture, random: np.random.Generator) -> Example:
         photo = picture.open()[PHOTO]
         top, left = (random.integers(side - SIDE + 1) for side in photo.shape[:2])
@@ -46,15 +46,15 @@ def _trained(setting: Setting) -> StageNetwork:
     job = Job(options.train_photos[:1], options.out / "stand_in", ["palette"], options.stand_in_minutes)
     if not job.result("palette").exists():
         folders = load_folders(job, lambda done, total: setting.show("pictures", done / total))
-        lesson = _PhotoLesson(_ARCHITECTURE, folders, False, None)
-        lesson.busiest_sigma, plan = 0.6, job.plan("palette", 32, fast_dtype(setting.device))
-        recipe = job.recipe(plan, folders)
+        objective = _PhotoObjective(_ARCHITECTURE, folders, False, None)
+        objective.busiest_sigma, config = 0.6, job.config("palette", 32, fast_dtype(setting.device))
+        recipe = job.recipe(config, folders)
         progress = fit(
-            lesson.on(setting.device),
-            plan,
+            objective.on(setting.device),
+            config,
             job.checkpoint("palette"),
             recipe,
-            lambda now: setting.show("stand-in", now.share(plan)),
+            lambda now: setting.show("stand-in", now.share(config)),
         )
         finish(job, "palette", "stage", _ARCHITECTURE, recipe, progress)
     return load_stage(job.result("palette"), "palette", fast_dtype(setting.device))

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from . import labels as lab
-from . import pen, segments
-from .canvas import broad, difference, grow
+from . import labelmap, pen, segments
+from .colour import difference
+from .morphology import dilate, opening
 
 Box = tuple[slice, slice]
 
@@ -35,7 +35,7 @@ def boxes_round(changed: np.ndarray, margin: int, least: int) -> list[Box]:
 
 def only_in(lines: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The lines that `other` lacks. Saving a file again moves their edges by a pixel, which is no edit."""
-    return grow(pen.drop_specks(lines & ~grow(other, 1.5), 4), 1.5) & lines
+    return dilate(pen.drop_specks(lines & ~dilate(other, 1.5), 4), 1.5) & lines
 
 
 def repainted(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,22 +44,22 @@ def repainted(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if apart.max() <= 3:
         return apart > 3, apart > 3
     flats = segments.regions_of(old)
-    shifted = np.ptp([lab.median_colours(layer, flats) for layer in (old, new)], axis=0).max(1) > 3
+    shifted = np.ptp([labelmap.median_colours(layer, flats) for layer in (old, new)], axis=0).max(1) > 3
     whole = (shifted & (share_of(flats, apart > 3) > 0.9))[flats]
     # Where most differences are large, no compression made them, and the finest stroke counts.
     lossless = np.count_nonzero((apart > 24) & ~whole) > 0.5 * np.count_nonzero(apart * ~whole)
-    patches = apart > 3 if lossless else broad(apart > 32, 3) | broad(apart > 6, 9)
+    patches = apart > 3 if lossless else opening(apart > 32, 3) | opening(apart > 6, 9)
     return whole, patches & ~whole
 
 
 def share_of(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """By label, the share of the region that `mask` covers."""
-    return np.bincount(labels[mask], minlength=labels.max() + 1) / np.maximum(lab.areas(labels), 1)
+    return np.bincount(labels[mask], minlength=labels.max() + 1) / np.maximum(labelmap.areas(labels), 1)
 
 
 def enclosed_by(labels: np.ndarray, lines: np.ndarray, share: float) -> np.ndarray:
     """The regions that are clear of the crop's edge and have at least `share` of their border on `lines`."""
     rim = np.ones(labels.shape, bool)
     rim[1:-1, 1:-1] = False
-    bordered = share_of(labels * lab.borders(labels), grow(lines, 2)) >= share
-    return np.pad(bordered, (0, labels.max() + 1 - len(bordered)))[labels] & ~lab.touched(labels, rim)
+    bordered = share_of(labels * labelmap.borders(labels), dilate(lines, 2)) >= share
+    return np.pad(bordered, (0, labels.max() + 1 - len(bordered)))[labels] & ~labelmap.touched(labels, rim)

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from . import pen
-from .canvas import Size, resize, size_of, to_lab, with_area
+from .colour import to_lab
 from .segments import SIDE, smoothed
+from .sizes import Size, resize, size_of, with_area
 
 SHORTEST = 12
 INTENSITY = 0.14
@@ -21,7 +22,7 @@ def line_ranks(picture: np.ndarray) -> np.ndarray:
     ranks, drawn = np.full(slope.shape, np.inf, np.float32), 0.0
     for threshold in (800, 500, 300, 160):
         edges = cv2.Canny(*slopes, threshold * 0.55, threshold, L2gradient=True)
-        found = pen.drop_specks(pen.thin(edges > 0), SHORTEST) & np.isinf(ranks)
+        found = pen.drop_specks(pen.skeletonize(edges > 0), SHORTEST) & np.isinf(ranks)
         _, lines = cv2.connectedComponents(found.view(np.uint8))
         length = np.bincount(lines[found], minlength=1)
         weight = np.bincount(lines[found], slope[found], minlength=1) / np.sqrt(np.maximum(length, 1))

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from . import labels as lab
-from . import paper, segments
-from .canvas import at_most, distance_to, resize_nearest, size_of, strongest, to_lab
+from . import labelmap, paper, segments
+from .colour import channel_max, to_lab
+from .morphology import distance_to
+from .sizes import at_most, resize_nearest, size_of
 
 _MOST_DABS = 200
 _SAME_COLOUR = 3.0
@@ -24,16 +25,16 @@ def painted_on_plain(picture: np.ndarray) -> np.ndarray:
 
 def find_dabs(picture: np.ndarray, painted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A label for each stretch of one colour, and a table of those colours. Soft rims join their dab."""
-    steady = painted & (strongest(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, paper.square(3))) < 14)
-    dabs = lab.pieces(steady)
-    dabs *= (lab.areas(dabs) >= 4)[dabs]
-    marks = lab.pieces(painted)
-    dabs = lab.renumber(np.where(painted & ~lab.touched(marks, dabs > 0), marks + dabs.max(), dabs))
-    flat = dabs.max() <= _MOST_DABS and cv2.absdiff(lab.flatten(picture, dabs), picture)[dabs > 0].mean() < 8
+    steady = painted & (channel_max(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, paper.square(3))) < 14)
+    dabs = labelmap.components(steady)
+    dabs *= (labelmap.areas(dabs) >= 4)[dabs]
+    marks = labelmap.components(painted)
+    dabs = labelmap.relabel(np.where(painted & ~labelmap.touched(marks, dabs > 0), marks + dabs.max(), dabs))
+    flat = dabs.max() <= _MOST_DABS and cv2.absdiff(labelmap.flatten(picture, dabs), picture)[dabs > 0].mean() < 8
     if not flat:
         shapes = resize_nearest(segments.segment(picture, [40])[0], size_of(picture))
-        dabs = lab.renumber(shapes * painted)
-    return lab.fill_nearest(dabs) * painted, lab.median_colours(picture, dabs)
+        dabs = labelmap.relabel(shapes * painted)
+    return labelmap.fill_nearest(dabs) * painted, labelmap.median_colours(picture, dabs)
 
 
 def fill(regions: np.ndarray, dabs: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
@@ -41,7 +42,7 @@ def fill(regions: np.ndarray, dabs: np.ndarray, colours: np.ndarray) -> tuple[np
 
     A dab counts in a region that holds its middle or that it mostly covers, not where it only spills over a line.
     """
-    depth = distance_to(lab.borders(dabs) | (dabs == 0)).clip(max=max(dabs.shape)) + 1
+    depth = distance_to(labelmap.borders(dabs) | (dabs == 0)).clip(max=max(dabs.shape)) + 1
     deepest = np.zeros(len(colours), np.float32)
     np.maximum.at(deepest, dabs[dabs > 0], depth[dabs > 0])
     pairs, which, counts = np.unique((regions * len(colours) + dabs)[dabs > 0], return_inverse=True, return_counts=True)
@@ -49,7 +50,7 @@ def fill(regions: np.ndarray, dabs: np.ndarray, colours: np.ndarray) -> tuple[np
     middles = np.bincount(which, (depth >= 0.8 * deepest[dabs])[dabs > 0])
     most = np.zeros(len(colours))
     np.maximum.at(most, dab_of, middles)
-    meant = (middles >= 0.2 * most[dab_of]) | (counts >= 0.5 * lab.areas(regions)[region_of])
+    meant = (middles >= 0.2 * most[dab_of]) | (counts >= 0.5 * labelmap.areas(regions)[region_of])
     tones = to_lab(colours[None])[0]
     result, filled, boxes = regions.copy(), {}, ndimage.find_objects(regions)
     spare = int(regions.max()) + 1
@@ -72,5 +73,7 @@ def fill(regions: np.ndarray, dabs: np.ndarray, colours: np.ndarray) -> tuple[np
 
 def _shared(seeds: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Each pixel goes to the nearest seed. A part that a line cuts off from it goes to one that can reach it."""
-    nearest = lab.fill_nearest(seeds) * inside
-    return lab.fill_nearest(lab.spread(nearest * lab.touched(lab.connected(nearest), seeds > 0), inside))
+    nearest = labelmap.fill_nearest(seeds) * inside
+    return labelmap.fill_nearest(
+        labelmap.spread(nearest * labelmap.touched(labelmap.connected(nearest), seeds > 0), inside)
+    )

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from .canvas import at_most, resize_nearest, size_of
-from .files import on_paper
+from .colour import on_paper
+from .sizes import at_most, resize_nearest, size_of
 
 MASK_MEANINGS = ("auto", "1 is transparent", "1 is painted")
 # LoadImage's decoder can leave an opaque pixel's mask a level or two above 0.

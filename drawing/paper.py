@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from . import labels as lab
-from .canvas import at_most, resize, size_of, strongest, to_lab
+from . import labelmap
+from .colour import channel_max, to_lab
+from .sizes import at_most, resize, size_of
 
 _SIDE = 192
 
@@ -41,14 +42,14 @@ def find_paper(picture: np.ndarray) -> tuple[np.ndarray, float]:
     """
     small = resize(picture, at_most(size_of(picture), _SIDE))
     ground = close(cv2.medianBlur(small, 3), max(3, small.size**0.5 / 30))
-    even = strongest(cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, square(3))) < 10
+    even = channel_max(cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, square(3))) < 10
     if not even.any():
         return np.full_like(small, 255), 0.0
-    colours, parts = to_lab(ground), lab.pieces(even)
+    colours, parts = to_lab(ground), labelmap.components(even)
     paleness = np.maximum(colours[..., 0] - 0.7 * np.linalg.norm(colours[..., 1:], axis=-1), 5) ** 3
     main = parts == np.bincount(parts[even], paleness[even]).argmax()
     untinted = np.linalg.norm(colours[..., 1:] - np.median(colours[main][:, 1:], axis=0), axis=-1) < 12
     main &= untinted | ~untinted[main].any()
     alike = np.abs(ground - _extend(ground, main)).max(-1) < 6
-    bare = main | lab.touched(parts, alike & even) & untinted
+    bare = main | labelmap.touched(parts, alike & even) & untinted
     return np.rint(_extend(ground, bare)).astype(np.uint8), float(bare.mean())

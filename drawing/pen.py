@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from .canvas import Size, resize, size_of
+from .sizes import Size, resize, size_of
 
 # Intensity is the share of pixels that a sketch inks on a grid of this many pixels a side.
 INTENSITY_GRID = 64
@@ -24,7 +24,7 @@ def _keep_table(odd: bool) -> np.ndarray:
 _KEEP = _keep_table(False), _keep_table(True)
 
 
-def thin(mask: np.ndarray) -> np.ndarray:
+def skeletonize(mask: np.ndarray) -> np.ndarray:
     """Centre lines one pixel wide. OpenCV's own thinning is missing from two of its four wheels."""
     lines = mask.astype(np.uint8)
     count = -1

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 from scipy.cluster.vq import vq
 
-from . import labels as lab
-from .canvas import at_most, grow, resize, resize_nearest, shrink, size_of, to_lab
+from . import labelmap
+from .colour import to_lab
+from .morphology import dilate, erode
+from .sizes import at_most, resize, resize_nearest, size_of
 
 OPEN_SHARE = 0.12
 _SIDE = 96
@@ -28,12 +30,12 @@ def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed
     size = size_of(labels)
     small = resize_nearest(labels, at_most(size, _SIDE))
     colours = to_lab(resize(proposal, size_of(small)))
-    shares = lab.areas(labels) / labels.size
+    shares = labelmap.areas(labels) / labels.size
     result, side = labels.copy(), labels.size**0.5
-    clear = ~grow(lines, side / 40)
+    clear = ~dilate(lines, side / 40)
     for label in np.flatnonzero((shares > OPEN_SHARE) & ~fixed):
         # Colour near the lines is left out of the blur, or neighbours would bleed in as halos.
-        inside = shrink(small == label, 2.5)
+        inside = erode(small == label, 2.5)
         if inside.sum() < 32:
             continue
         weight = inside.astype(np.float32)[..., None]
@@ -47,16 +49,17 @@ def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed
         tone = np.zeros(size, np.int32)
         tone[region] = 1 + vq(resize(field, size)[region], tones, check_finite=False)[0]
         # Parts start clear of the lines and grow up to them, so an open line becomes a border. Thin bands are halos.
-        parts = lab.connected(tone * clear) * (region & clear)
+        parts = labelmap.connected(tone * clear) * (region & clear)
         parts *= (
-            lab.touched(parts, shrink(~lab.borders(tone), side / 32)) & (lab.areas(parts) >= labels.size / 200)[parts]
+            labelmap.touched(parts, erode(~labelmap.borders(tone), side / 32))
+            & (labelmap.areas(parts) >= labels.size / 200)[parts]
         )
-        result[region] = result.max() + lab.fill_nearest(lab.spread(parts, region & ~lines))[region]
-    return lab.renumber(result)
+        result[region] = result.max() + labelmap.fill_nearest(labelmap.spread(parts, region & ~lines))[region]
+    return labelmap.relabel(result)
 
 
 def proposed_colours(labels: np.ndarray, proposal: np.ndarray) -> np.ndarray:
     """Each region's median colour in the proposal, taken away from its borders where it has room."""
-    inner = shrink(~lab.borders(labels), labels.size**0.5 / 100)
-    counted = labels * (inner | ~lab.touched(labels, inner))
-    return lab.median_colours(resize(proposal, size_of(labels)), counted)
+    inner = erode(~labelmap.borders(labels), labels.size**0.5 / 100)
+    counted = labels * (inner | ~labelmap.touched(labels, inner))
+    return labelmap.median_colours(resize(proposal, size_of(labels)), counted)

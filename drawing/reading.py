@@ -6,23 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from . import edges, paper, pen
-from . import labels as lab
-from .canvas import (
-    Size,
-    at_most,
-    broad,
-    difference,
-    distance_to,
-    grow,
-    resize,
-    resize_mask,
-    shrink,
-    size_of,
-    strongest,
-    to_lab,
-    with_area,
-)
+from . import edges, labelmap, paper, pen
+from .colour import channel_max, difference, to_lab
+from .morphology import dilate, distance_to, erode, opening
+from .sizes import Size, at_most, resize, resize_mask, size_of, with_area
 
 POLARITIES = ("auto", "dark lines", "light lines")
 WORKING_SIDE = 1024
@@ -67,8 +54,8 @@ class Drawing:
         lines = self.lines_at(at_most(self.size, _CENTRE_SIDE))
         side = lines.size**0.5
         radius = max(2, np.clip(_width(lines) * 1.5, side / 55, side / 18))
-        solids = broad(lines, radius)
-        return solids, pen.thin(lines & ~shrink(solids, 2))
+        solids = opening(lines, radius)
+        return solids, pen.skeletonize(lines & ~erode(solids, 2))
 
     @property
     def solids(self) -> np.ndarray:
@@ -91,7 +78,7 @@ def _darkness(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """The share of the ground's light that is missing, in the channel that lost most."""
     # The offset keeps noise on dark paint from counting as a large share.
     lost = cv2.divide(cv2.subtract(ground, picture), cv2.max(ground, (64, 64, 64)), scale=255)
-    return strongest(lost)
+    return channel_max(lost)
 
 
 def _quantile(values: np.ndarray, share: float, above: float = -1) -> float:
@@ -120,7 +107,7 @@ def _ink(darkness: np.ndarray) -> tuple[np.ndarray, float]:
     lines = ink > 127
     # Dust is small, and grain that passes the floor never gets far above it.
     kept = pen.drop_specks(lines, darkness.size**0.5 / 100)
-    kept &= lab.touched(cv2.connectedComponents(kept.view(np.uint8))[1], darkness > 1.4 * floor)
+    kept &= labelmap.touched(cv2.connectedComponents(kept.view(np.uint8))[1], darkness > 1.4 * floor)
     return ink * cv2.dilate(kept.view(np.uint8), paper.square(3)) * (kept | ~lines), level
 
 
@@ -140,11 +127,11 @@ def _find_paint(small: np.ndarray, sheet: np.ndarray) -> tuple[np.ndarray, np.nd
     # Grain lifts a closing above the paper, so broad marks must show in a median too.
     usual = cv2.medianBlur(small, 5)
     differs &= difference(usual, sheet) > 14
-    painted = broad(differs & ~grow(solid, 2), 2)
+    painted = opening(differs & ~dilate(solid, 2), 2)
     # Crowded lines dim a closing too, but only paint has the closing's colour itself.
-    painted = lab.touched(lab.pieces(painted), shrink(painted & (difference(usual, ground) < 20), 2))
+    painted = labelmap.touched(labelmap.components(painted), erode(painted & (difference(usual, ground) < 20), 2))
     ground = np.where(painted[..., None], ground, sheet)
-    if plain_ink and (strokes := pen.drop_specks(grow(shrink(colourful, 1), 1) & ~painted, side / 10)).any():
+    if plain_ink and (strokes := pen.drop_specks(dilate(erode(colourful, 1), 1) & ~painted, side / 10)).any():
         ground, painted = np.where(strokes[..., None], paper.close(small, 3), ground), painted | strokes
     return cv2.erode(ground, paper.square(5)), pen.drop_specks(painted, (side / 100) ** 2)
 
@@ -196,18 +183,18 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
         # On paint, a faint mark is the brush's texture.
         darkness[painted & (cv2.dilate(darkness, paper.square(3)) < _FAINTEST_ON_PAINT)] = 0
     ink, _ = _ink(darkness)
-    drawn = pen.thin(resize_mask(ink > 127, at_most(size, _CENTRE_SIDE), 0.1)) if painted.any() else None
+    drawn = pen.skeletonize(resize_mask(ink > 127, at_most(size, _CENTRE_SIDE), 0.1)) if painted.any() else None
     if drawn is not None and drawn.sum() < 0.5 * drawn.size**0.5 + _outline_length(painted, size_of(drawn)) / 8:
         return Drawing(picture, _traced(picture), painted)
     return Drawing(picture, ink, painted & (ink <= 127))
 
 
 def _outline_length(painted: np.ndarray, size: Size) -> float:
-    return float(lab.borders(resize_mask(painted, size)).sum()) / 2
+    return float(labelmap.borders(resize_mask(painted, size)).sum()) / 2
 
 
 def _is_photograph(picture: np.ndarray) -> bool:
     """Drawn pictures are mostly even areas, between their lines; photographs are not."""
     small = resize(picture, with_area(size_of(picture), 384))
-    change = strongest(cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)))
+    change = channel_max(cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)))
     return bool((change < 5).mean() < 0.4)

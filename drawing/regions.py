@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from . import labels as lab
-from .canvas import distance_to, resize_nearest, size_of
+from . import labelmap
+from .morphology import distance_to
+from .sizes import resize_nearest, size_of
 
 GAP = 0.025
 # An opening narrower than this share of the space behind it is a gap, not part of the shape.
@@ -20,16 +21,16 @@ def find_regions(lines: np.ndarray, gap: float = GAP) -> np.ndarray:
     room = distance_to(np.pad(lines, 1, constant_values=True))[1:-1, 1:-1]
     radius = gap * min(lines.shape) / 2 + 1
     speck = max(4, lines.size / 20000)
-    labels = lab.pieces(room > radius)
+    labels = labelmap.components(room > radius)
     while radius > 0:
         wider, radius = radius, radius * _NECK if radius > 1.5 else 0
         space = room > radius
-        labels = lab.spread(labels, space)
-        rooms = lab.pieces(space)
-        fresh = lab.touched(rooms, room > wider) & ~lab.touched(rooms, labels > 0)
-        fresh &= (lab.areas(rooms) >= speck * (radius == 0))[rooms]
+        labels = labelmap.spread(labels, space)
+        rooms = labelmap.components(space)
+        fresh = labelmap.touched(rooms, room > wider) & ~labelmap.touched(rooms, labels > 0)
+        fresh &= (labelmap.areas(rooms) >= speck * (radius == 0))[rooms]
         labels = np.where(fresh, rooms + labels.max(), labels)
-    return lab.renumber(lab.fill_nearest(labels))
+    return labelmap.relabel(labelmap.fill_nearest(labels))
 
 
 def enlarge(labels: np.ndarray, lines: np.ndarray) -> np.ndarray:
@@ -38,7 +39,7 @@ def enlarge(labels: np.ndarray, lines: np.ndarray) -> np.ndarray:
     if size == size_of(labels):
         return labels
     cores = _cores(labels, size)
-    return lab.fill_nearest(np.where(lines, 0, lab.spread(cores, ~lines)))
+    return labelmap.fill_nearest(np.where(lines, 0, labelmap.spread(cores, ~lines)))
 
 
 def follow(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
@@ -46,11 +47,11 @@ def follow(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
     size = size_of(picture)
     if size[0] * size[1] < 2 * labels.size:
         return resize_nearest(labels, size)
-    return lab.fill_nearest(lab.flood(_cores(labels, size), cv2.GaussianBlur(picture, (5, 5), 0)))
+    return labelmap.fill_nearest(labelmap.flood(_cores(labels, size), cv2.GaussianBlur(picture, (5, 5), 0)))
 
 
 def _cores(labels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Enlarged labels, less the band along borders where the small map cannot be trusted."""
-    band = lab.borders(labels)
+    band = labelmap.borders(labels)
     cores = labels * ~band
-    return resize_nearest(np.where(lab.touched(labels, ~band), cores, labels), size)
+    return resize_nearest(np.where(labelmap.touched(labels, ~band), cores, labels), size)

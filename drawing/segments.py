@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from . import labels as lab
-from .canvas import resize, resize_nearest, size_of, to_lab, with_area
+from . import labelmap
+from .colour import to_lab
+from .sizes import resize, resize_nearest, size_of, with_area
 
 SIDE = 288
-MOST_FLATS = 256
+MAX_FLATS = 256
 # Shading changes lightness within one object, so lightness counts for less than hue.
 _WEIGHTS = np.array([0.75, 1, 1], np.float32)
 
@@ -29,7 +30,7 @@ def contrast(colours: np.ndarray) -> np.ndarray:
 def _merge(cells: np.ndarray, colours: np.ndarray, slope: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
     """Ward's merging of neighbours, made reluctant to cross a sharp border. One label map per count."""
     total = int(cells.max()) + 1
-    area = lab.areas(cells).astype(float).tolist()
+    area = labelmap.areas(cells).astype(float).tolist()
     sums = np.stack([np.bincount(cells.ravel(), colours[..., c].ravel()) for c in range(3)], 1)
     means = (sums / np.maximum(area, 1)[:, None]).tolist()
     first, second = np.r_[cells[1:].ravel(), cells[:, 1:].ravel()], np.r_[cells[:-1].ravel(), cells[:, :-1].ravel()]
@@ -68,7 +69,7 @@ def _merge(cells: np.ndarray, colours: np.ndarray, slope: np.ndarray, counts: Se
             for other in near[a]:
                 heapq.heappush(queue, entry(a, other))
         tables[count] = owner.copy()
-    return [lab.renumber(tables[count][cells]) for count in counts]
+    return [labelmap.relabel(tables[count][cells]) for count in counts]
 
 
 def _rounded(labels: np.ndarray) -> np.ndarray:
@@ -78,7 +79,7 @@ def _rounded(labels: np.ndarray) -> np.ndarray:
         share = cv2.GaussianBlur(cv2.compare(labels, np.array(label), cv2.CMP_EQ), (0, 0), 1.2)
         np.putmask(winner, share > best, label)
         best = cv2.max(best, share)
-    return lab.absorb_small(winner, labels.size / 2000)
+    return labelmap.absorb_small(winner, labels.size / 2000)
 
 
 def segment(picture: np.ndarray, counts: Sequence[int], side: int = SIDE) -> list[np.ndarray]:
@@ -90,7 +91,9 @@ def segment(picture: np.ndarray, counts: Sequence[int], side: int = SIDE) -> lis
     colours = to_lab(small) * _WEIGHTS
     slope = contrast(colours)
     relief = cv2.GaussianBlur(slope, (0, 0), 1.0)
-    cells = lab.fill_nearest(lab.flood(lab.pieces(relief == cv2.erode(relief, np.ones((7, 7), np.uint8))), small))
+    cells = labelmap.fill_nearest(
+        labelmap.flood(labelmap.components(relief == cv2.erode(relief, np.ones((7, 7), np.uint8))), small)
+    )
     found = [_rounded(labels) for labels in _merge(cells, colours, slope, counts)]
     # Rounding can cut a region in two at a narrow neck.
     return [_merge(labels, colours, slope, [count])[0] for labels, count in zip(found, counts, strict=True)]
@@ -98,9 +101,9 @@ def segment(picture: np.ndarray, counts: Sequence[int], side: int = SIDE) -> lis
 
 def regions_of(palette: np.ndarray) -> np.ndarray:
     """The regions of a palette: its flats if it has true ones, otherwise its main areas of colour."""
-    labels = lab.connected(cv2.cvtColor(palette, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0])
-    sizes = lab.areas(labels)
-    least = max(labels.size / 8000, np.sort(sizes)[-MOST_FLATS:][0] + 1)
+    labels = labelmap.connected(cv2.cvtColor(palette, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0])
+    sizes = labelmap.areas(labels)
+    least = max(labels.size / 8000, np.sort(sizes)[-MAX_FLATS:][0] + 1)
     if sizes[sizes >= least].sum() < 0.9 * labels.size:
         return resize_nearest(segment(palette, [40])[0], size_of(palette))
-    return lab.renumber(lab.fill_nearest(labels * (sizes >= least)[labels]))
+    return labelmap.relabel(labelmap.fill_nearest(labels * (sizes >= least)[labels]))

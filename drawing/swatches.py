@@ -6,9 +6,9 @@ import numpy as np
 from PIL import ImageColor
 from scipy.cluster.vq import vq
 
-from . import labels as lab
-from . import segments
-from .canvas import at_most, resize_nearest, size_of, to_lab
+from . import labelmap, segments
+from .colour import to_lab
+from .sizes import at_most, resize_nearest, size_of
 
 
 def from_text(text: str) -> np.ndarray:
@@ -22,7 +22,7 @@ def from_text(text: str) -> np.ndarray:
 
 def from_picture(picture: np.ndarray) -> np.ndarray:
     small = resize_nearest(picture, at_most(size_of(picture), 512))
-    return np.unique(lab.median_colours(small, segments.regions_of(small))[1:], axis=0)
+    return np.unique(labelmap.median_colours(small, segments.regions_of(small))[1:], axis=0)
 
 
 def snap(colours: np.ndarray, swatches: np.ndarray) -> np.ndarray:

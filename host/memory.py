@@ -7,8 +7,8 @@ from comfy import model_management
 from comfy.model_patcher import ModelPatcher
 from torch import nn
 
+from ..backbones.small import SmallNetworks
 from ..networks.device import Placement
-from ..stages.small import SmallNetworks
 
 
 class ManagedPlacement(Placement):

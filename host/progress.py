@@ -9,13 +9,13 @@ from comfy.utils import ProgressBar
 from PIL import Image
 from torch import Tensor
 
-from ..stages.backbone import to_picture
+from ..formats.tensors import to_array
 
 _TICKS = 1000
 _PREVIEW_SECONDS = 0.25
 
 
-class NodeWatch:
+class NodeProgress:
     """Previews follow ComfyUI's own setting, as each one makes the host wait for the device."""
 
     def __init__(self, always_preview: bool = False) -> None:
@@ -27,6 +27,6 @@ class NodeWatch:
         model_management.throw_exception_if_processing_interrupted()
         shown = None
         if preview and self.previews and time.monotonic() > self.next_preview:
-            shown = "JPEG", Image.fromarray(to_picture(preview())), args.preview_size
+            shown = "JPEG", Image.fromarray(to_array(preview())), args.preview_size
             self.next_preview = time.monotonic() + _PREVIEW_SECONDS
         self.bar.update_absolute(round(done * _TICKS), _TICKS, shown)

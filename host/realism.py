@@ -7,7 +7,7 @@ import torch
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
-from ..stages.realism import Realism
+from ..backbones.realism import Realism
 from .sd15 import encode
 
 

@@ -13,11 +13,12 @@ from comfy.model_patcher import ModelPatcher
 from comfy.samplers import KSAMPLER, CFGGuider
 from torch import Tensor
 
-from ..drawing.canvas import Size, fitted, with_area
+from ..backbones.base import Brief, Result, Work
+from ..backbones.stock import StockModel
+from ..drawing.sizes import Size, fitted, with_area
+from ..formats.tensors import to_tensor
 from ..networks import adapter, weights
 from ..samplers.guidance import around_joint, blend
-from ..stages.backbone import Brief, Result, Work, to_pixels
-from ..stages.stock import StockModel
 
 _LATENTS = latent_formats.SD15()
 # Below this level the picture's content is settled, and a second pass for CFG buys nothing (Kynkäänniemi et al. 2024).
@@ -162,7 +163,7 @@ class BridgeModel(SD15Model):
         self.bridge, self.starts = source.bridges[stage], (self.starts[0], self.limits[1])
 
     def origin(self, brief: Brief) -> Tensor:
-        return super().origin(brief) if self.stage == "sketch" else self.encode(to_pixels(brief.palette))
+        return super().origin(brief) if self.stage == "sketch" else self.encode(to_tensor(brief.palette))
 
     def _passes(self, brief: Brief, origin: Tensor) -> tuple[ModelPatcher, dict[tuple[bool, bool], float]]:
         passes, ink = around_joint(brief.sketch_strength, brief.stroke_strength), brief.coverage()

@@ -9,16 +9,16 @@ import torch
 from comfy import model_management
 from torch import Tensor
 
+from ..backbones.small import SmallNetworks
 from ..networks.device import Placement
 from ..networks.stage import Architecture, StageNetwork
-from ..stages.small import SmallNetworks
 from ..training import report
 from ..training.folder import OWN_LAYERS, picture_files
-from ..training.loop import Plan, Progress
+from ..training.loop import TrainingConfig, TrainingState
 from ..training.run import Job, load_folders, train
 from .folders import inside, models_folder
 from .memory import ManagedPlacement
-from .progress import NodeWatch
+from .progress import NodeProgress
 
 _PREVIEW_SECONDS = 20
 
@@ -34,11 +34,11 @@ def train_in_comfyui(
             inside(inputs, file)
     cache = Path(folder_paths.get_user_directory(), "sketchbridge", "cache")
     job = Job([source], out, stages, minutes, seed=seed, cache=cache)
-    left, watch, place = job.unfinished(), NodeWatch(always_preview=True), ManagedPlacement()
+    left, watch, place = job.unfinished(), NodeProgress(always_preview=True), ManagedPlacement()
     folders = load_folders(job, lambda done, total: watch(done / total, None))
     next_preview = 0.0
 
-    def on_step(architecture: Architecture, plan: Plan, progress: Progress) -> None:
+    def on_step(architecture: Architecture, config: TrainingConfig, progress: TrainingState) -> None:
         nonlocal next_preview
 
         def preview() -> Tensor:
@@ -47,7 +47,7 @@ def train_in_comfyui(
             return report.samples(network, folders, Placement(place.device))
 
         due = time.monotonic() > next_preview
-        watch((left.index(architecture.stage) + progress.share(plan)) / len(left), preview if due else None)
+        watch((left.index(architecture.stage) + progress.share(config)) / len(left), preview if due else None)
         next_preview = time.monotonic() + _PREVIEW_SECONDS if due else next_preview
 
     model_management.unload_all_models()

@@ -12,12 +12,12 @@ from comfy import model_management
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
+from ..formats.tensors import to_tensor
 from ..networks.adapter import Tuning
 from ..networks.device import fast_dtype
-from ..stages.backbone import to_pixels
 from ..training import latents
-from ..training.bridge_lesson import Base, BridgeLesson
-from ..training.loop import Plan, Progress, fit
+from ..training.bridge_objective import Base, BridgeObjective
+from ..training.loop import TrainingConfig, TrainingState, fit
 from ..training.run import Job, finish, load_folders
 from .sd15 import encode_state, load_checkpoint
 
@@ -45,7 +45,7 @@ def tune(
     side: int,
     rank: int,
     on_picture: Callable[[int, int], None],
-    on_step: Callable[[str, Plan, Progress], None],
+    on_step: Callable[[str, TrainingConfig, TrainingState], None],
 ) -> None:
     if side < 64 or side % 64 or rank < 1:
         raise ValueError(f"The side must be a multiple of 64 and the rank 1 or more, not {side} and {rank}.")
@@ -62,13 +62,13 @@ def _tune_stage(
     identity: str,
     folders: list[list[Any]],
     on_picture: Callable[[int, int], None],
-    on_step: Callable[[str, Plan, Progress], None],
+    on_step: Callable[[str, TrainingConfig, TrainingState], None],
 ) -> None:
     # Each stage loads the checkpoint anew, as an adapter hooks itself into the UNet for good.
     patcher, clip, vae = load_checkpoint(checkpoint)
     encoders = latents.Encoders(
         identity,
-        lambda picture: encode_state(vae, to_pixels(picture)),
+        lambda picture: encode_state(vae, to_tensor(picture)),
         lambda text: clip.encode_from_tokens(clip.tokenize(text))[:, :77].cpu(),
     )
     files: list[list[Path]] = [[] for _ in folders]
@@ -82,10 +82,10 @@ def _tune_stage(
     precision = fast_dtype(device)
     if precision == torch.float32 and model_management.should_use_fp16(device):
         precision = torch.float16
-    plan = job.plan(tuning.stage, _BATCH, precision)
+    config = job.config(tuning.stage, _BATCH, precision)
     torch.manual_seed(job.seed)
-    lesson = BridgeLesson(base_of(patcher, no_text, plan.precision), tuning, files).to(device)
+    objective = BridgeObjective(base_of(patcher, no_text, config.precision), tuning, files).to(device)
     inputs = hashlib.sha256("".join(file.stem for folder in files for file in folder).encode()).hexdigest()[:16]
-    recipe = {**job.recipe(plan, folders), "captions and checkpoint": inputs, "rank": tuning.rank}
-    progress = fit(lesson, plan, job.checkpoint(tuning.stage), recipe, partial(on_step, tuning.stage, plan))
+    recipe = {**job.recipe(config, folders), "captions and checkpoint": inputs, "rank": tuning.rank}
+    progress = fit(objective, config, job.checkpoint(tuning.stage), recipe, partial(on_step, tuning.stage, config))
     finish(job, tuning.stage, "bridge", tuning, recipe, progress)

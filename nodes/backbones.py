@@ -4,12 +4,12 @@ from typing import Any
 
 from comfy_api.latest import io
 
+from ..backbones.diss import Diss
+from ..backbones.small import SmallNetworks
 from ..host import folders
 from ..host.memory import ManagedPlacement
 from ..host.sd15 import SD15
 from ..networks.stage import STAGES
-from ..stages.diss import Diss
-from ..stages.small import SmallNetworks
 from . import common as c
 
 BUNDLED, ANY_SUBJECT = "bundled", "(any)"
@@ -43,7 +43,7 @@ class SketchbridgeSD15(io.ComfyNode):
                     optional=True,
                     tooltip="A scribble, line-art or Canny ControlNet. The stages give it their lines.",
                 ),
-                c.rare(c.number("control_strength", 1.0, 2, "The ControlNet's strength.")),
+                c.advanced(c.number("control_strength", 1.0, 2, "The ControlNet's strength.")),
             ],
             outputs=[_output()],
         )

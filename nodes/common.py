@@ -8,7 +8,7 @@ from comfy_api.latest import io
 from ..drawing.marks import MASK_MEANINGS
 from ..drawing.reading import POLARITIES
 from ..host.memory import managed_bundled
-from ..host.progress import NodeWatch
+from ..host.progress import NodeProgress
 from ..host.sampler import sampling_from
 from ..stages.image import REALISM
 
@@ -16,7 +16,7 @@ CATEGORY = "Sketchbridge"
 Backbone = io.Custom("SKETCHBRIDGE_BACKBONE")
 
 
-def rare(widget: Any) -> Any:
+def advanced(widget: Any) -> Any:
     """Optional, and folded away where the front end can do so. ComfyUI 0.3.64 takes no `advanced` argument."""
     widget.optional, widget.extra_dict = True, {"advanced": True}
     return widget
@@ -26,7 +26,7 @@ def number(name: str, default: float, high: float, tooltip: str, low: float = 0.
     return io.Float.Input(name, default=default, min=low, max=high, step=step, tooltip=tooltip)
 
 
-def whole(name: str, default: int, low: int, high: int, tooltip: str) -> Any:
+def integer(name: str, default: int, low: int, high: int, tooltip: str) -> Any:
     return io.Int.Input(name, default=default, min=low, max=high, tooltip=tooltip)
 
 
@@ -58,7 +58,7 @@ def seed() -> Any:
 
 
 def steps() -> Any:
-    return whole("steps", 0, 0, 1000, "Sampling steps. 0 takes the backbone's own number.")
+    return integer("steps", 0, 0, 1000, "Sampling steps. 0 takes the backbone's own number.")
 
 
 def realism() -> Any:
@@ -67,13 +67,13 @@ def realism() -> Any:
 
 def strengths() -> list[Any]:
     return [
-        rare(number("sketch_strength", 1.0, 3, "How strongly the lines guide the picture.")),
-        rare(number("stroke_strength", 1.0, 3, "How strongly the colours guide the picture.")),
+        advanced(number("sketch_strength", 1.0, 3, "How strongly the lines guide the picture.")),
+        advanced(number("stroke_strength", 1.0, 3, "How strongly the colours guide the picture.")),
     ]
 
 
 def mask_meaning() -> Any:
-    return rare(
+    return advanced(
         choice(
             "mask_meaning", MASK_MEANINGS, "Load Image's masks are 1 where transparent, and Painter's where painted."
         )
@@ -82,14 +82,14 @@ def mask_meaning() -> Any:
 
 def reading() -> list[Any]:
     return [
-        rare(choice("polarity", POLARITIES, "Whether the lines are darker or lighter than the paper.")),
+        advanced(choice("polarity", POLARITIES, "Whether the lines are darker or lighter than the paper.")),
         mask_meaning(),
     ]
 
 
 def first_item() -> Any:
-    return rare(
-        whole(
+    return advanced(
+        integer(
             "first_item",
             0,
             0,
@@ -112,7 +112,7 @@ def drawn_by() -> list[Any]:
 
 
 def run(stage: Callable[..., Any], **inputs: Any) -> io.NodeOutput:
-    results = stage(**inputs, watch=NodeWatch())
+    results = stage(**inputs, watch=NodeProgress())
     return io.NodeOutput(*results) if isinstance(results, tuple) else io.NodeOutput(results)
 
 

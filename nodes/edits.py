@@ -4,8 +4,8 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from ..stages.edit_layers import edit_layers
-from ..stages.paint_over import paint_over
+from ..edits.edit_layers import edit_layers
+from ..edits.paint_over import paint_over
 from . import common as c
 
 
@@ -39,8 +39,8 @@ class SketchbridgeEditLayers(io.ComfyNode):
                 c.mask_of("sketch"),
                 c.mask_of("new_sketch"),
                 c.mask_of("new_palette"),
-                c.rare(c.realism()),
-                c.rare(c.steps()),
+                c.advanced(c.realism()),
+                c.advanced(c.steps()),
                 *c.strengths(),
                 *c.reading(),
             ],
@@ -66,8 +66,8 @@ class SketchbridgePaintOver(io.ComfyNode):
                 c.seed(),
                 *c.drawn_by(),
                 c.mask_of("painted"),
-                c.rare(c.realism()),
-                c.rare(c.steps()),
+                c.advanced(c.realism()),
+                c.advanced(c.steps()),
                 *c.strengths(),
                 c.mask_meaning(),
             ],

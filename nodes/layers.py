@@ -23,7 +23,7 @@ class SketchbridgeExtract(io.ComfyNode):
             inputs=[
                 c.image("image", "A photo or a painting."),
                 c.number("intensity", INTENSITY, 0.5, "How much line to keep, strongest first.", 0.01),
-                c.whole("flats", FLATS, 2, 128, "The most regions in the palette. 10 to 40 are easy to edit."),
+                c.integer("flats", FLATS, 2, 128, "The most regions in the palette. 10 to 40 are easy to edit."),
                 c.choice("palette_style", PALETTE_STYLES, "Flat regions, or the picture blurred."),
                 io.Mask.Input(
                     "segment_masks",

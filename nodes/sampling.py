@@ -4,11 +4,11 @@ from typing import Any
 
 from comfy_api.latest import io
 
+from ..backbones.realism import REALISM_MODES
 from ..host.realism import with_realism
 from ..host.sampler import BridgeKSampler, sigmas_for
 from ..samplers.bridge import SCHEDULES, Schedule
 from ..samplers.levels import SPACINGS, Sampling
-from ..stages.realism import REALISM_MODES
 from . import common as c
 
 
@@ -28,14 +28,16 @@ class BridgeSampler(io.ComfyNode):
                 ),
                 c.number("scale", 2.0, 16, "The schedule's c: 1 in the paper, 2 in its authors' code.", 0.01),
                 c.number("eta", 0.0, 1, "0 is deterministic, and 1 adds all the noise that a step can."),
-                c.whole("steps", 20, 1, 1000, "Sampling steps."),
+                c.integer("steps", 20, 1, 1000, "Sampling steps."),
                 io.Model.Input(
                     "model",
                     optional=True,
                     tooltip="Keeps the sigmas within this model's range. SD-v1.5's is the default.",
                 ),
-                c.rare(c.choice("spacing", SPACINGS, "Where the steps fall. Even is the paper's, and loses variety.")),
-                c.rare(
+                c.advanced(
+                    c.choice("spacing", SPACINGS, "Where the steps fall. Even is the paper's, and loses variety.")
+                ),
+                c.advanced(
                     io.Boolean.Input(
                         "second_order",
                         default=True,
@@ -78,17 +80,17 @@ class RealismControl(io.ComfyNode):
                 c.image("reference", "Flats, strokes or a picture, in the latent's shape."),
                 c.number("realism", 0.5, 1, "0 keeps closest to the reference, and 1 leaves the model free."),
                 io.Mask.Input("mask", optional=True, tooltip="1 where the reference counts."),
-                c.rare(
+                c.advanced(
                     c.choice(
                         "mode",
                         REALISM_MODES,
                         "Hold each region's mean colour, or hold a blur of the reference as DiSS does.",
                     )
                 ),
-                c.rare(c.number("start_percent", 0.0, 1, "Where in the sampling the hold begins.")),
-                c.rare(c.number("end_percent", 0.8, 1, "Where it ends. The steps after it heal the borders.")),
-                c.rare(
-                    c.whole(
+                c.advanced(c.number("start_percent", 0.0, 1, "Where in the sampling the hold begins.")),
+                c.advanced(c.number("end_percent", 0.8, 1, "Where it ends. The steps after it heal the borders.")),
+                c.advanced(
+                    c.integer(
                         "scene_offset",
                         0,
                         0,

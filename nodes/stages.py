@@ -5,8 +5,8 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..drawing.regions import GAP
+from ..formats.batches import MAX_BATCH
 from ..stages.image import render
-from ..stages.layers import MOST_ITEMS
 from ..stages.palette import colour_flats
 from ..stages.sketch import INTENSITY, draw_sketch
 from . import common as c
@@ -21,8 +21,8 @@ class SketchGen(io.ComfyNode):
             category=c.CATEGORY,
             description="Stage 1: draws a sketch, as dark lines on white.",
             inputs=[
-                c.whole("width", 512, 1, 16384, "In pixels."),
-                c.whole("height", 512, 1, 16384, "In pixels."),
+                c.integer("width", 512, 1, 16384, "In pixels."),
+                c.integer("height", 512, 1, 16384, "In pixels."),
                 c.seed(),
                 c.steps(),
                 c.number(
@@ -33,7 +33,7 @@ class SketchGen(io.ComfyNode):
                     0.01,
                     0.005,
                 ),
-                c.whole("batch_size", 1, 1, MOST_ITEMS, "How many sketches."),
+                c.integer("batch_size", 1, 1, MAX_BATCH, "How many sketches."),
                 *c.drawn_by(),
                 c.first_item(),
             ],
@@ -71,11 +71,11 @@ class Sketch2Palette(io.ComfyNode):
                     "studies",
                     default=1,
                     min=1,
-                    max=MOST_ITEMS,
+                    max=MAX_BATCH,
                     optional=True,
                     tooltip="How many colourings to make of one sketch.",
                 ),
-                c.rare(
+                c.advanced(
                     c.number(
                         "gap",
                         GAP,
@@ -118,7 +118,7 @@ class Palette2RGB(io.ComfyNode):
                 *c.drawn_by(),
                 c.mask_of("palette"),
                 *c.strengths(),
-                c.rare(
+                c.advanced(
                     c.number(
                         "concat_until",
                         1.0,

@@ -27,7 +27,9 @@ class SketchbridgeTrain(io.ComfyNode):
                 ),
                 c.number("minutes", 30.0, 10000, "Training time, for all the stages together.", step=0.01, low=0.01),
                 c.choice("stages", ["all", *STAGES], "What to train. Other stages stay bundled."),
-                c.rare(c.whole("training_seed", 0, 0, 2**31, "Sets the first weights and the order of the examples.")),
+                c.advanced(
+                    c.integer("training_seed", 0, 0, 2**31, "Sets the first weights and the order of the examples.")
+                ),
             ],
             outputs=[
                 c.Backbone.Output(display_name="backbone", tooltip="The trained stages."),

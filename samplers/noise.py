@@ -10,7 +10,7 @@ from torch import Tensor
 
 Disturbance = Callable[[int, Tensor, float], Tensor]
 """(step, the next state's mean, its standard deviation) -> the next state"""
-_MOST_AHEAD = 2**25
+_MAX_PREDRAWN = 2**25
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Noise:
 
         A copy to the device waits for the device, so the noise is sent before the loop, as far as memory allows.
         """
-        count = min(len(sigmas) - 2, _MOST_AHEAD // like.numel()) if eta else 0
+        count = min(len(sigmas) - 2, _MAX_PREDRAWN // like.numel()) if eta else 0
         drawn = [self(step + 1, like) for step in range(count)]
 
         def disturb(step: int, mean: Tensor, deviation: float) -> Tensor:

@@ -1,1 +1,1 @@
-"""The three stages and the edits."""
+"""The three stages, and the functions that part and join their layers."""

@@ -4,17 +4,19 @@ import cv2
 import numpy as np
 from torch import Tensor
 
+from ..backbones.base import Backbone, Brief
+from ..backbones.guided import Run, close_colours, colour_hold
+from ..backbones.small import bundled
 from ..drawing import segments
-from ..drawing.canvas import resize, resize_nearest, resize_picture
 from ..drawing.reading import Drawing
+from ..drawing.sizes import resize, resize_nearest, resize_picture
+from ..formats.batches import map_batch
+from ..formats.inputs import broadcast, optional_input
+from ..formats.tensors import to_array
+from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone, Brief, to_picture
-from .guided import Run, close_colours, colour_hold
-from .layers import optional, stacked, together
 from .palette import flats, plan_strokes
-from .small import bundled
-from .watch import Watch, part, unwatched
 
 REALISM = 0.6
 
@@ -36,29 +38,29 @@ def render(
     first_item: int = 0,
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> Tensor:
     """A picture of the sketch's size, or of the palette's without one. Stage 2 fills whatever is unpainted."""
-    lines = optional("sketch", sketch, sketch_mask, mask_meaning, polarity)
-    colours = optional("palette", palette, palette_mask, mask_meaning)
+    lines = optional_input("sketch", sketch, sketch_mask, mask_meaning, polarity)
+    colours = optional_input("palette", palette, palette_mask, mask_meaning)
     if not lines and not colours:
         raise ValueError("There is nothing to render. Connect a sketch, a palette or both.")
-    count, canvas = together(lines, colours)
+    count, canvas = broadcast(lines, colours)
     backbone = backbone or bundled()
     model = backbone.model("image")
     sampling = sampling or model.with_steps(steps)
     size, beyond = model.working_size(canvas), max(0.0, realism - REALISM) / (1 - REALISM)
 
-    def make(index: int, watch: Watch) -> tuple[np.ndarray]:
+    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
         drawing = lines.drawing(index) if lines else Drawing.empty(size)
         paint = colours.paint(index, sparse=False) if colours else (drawing.picture, np.zeros(drawing.size, bool))
         filled = paint[0]
         if not paint[1].all():
             noise = Noise(seed, "palette", first_item + index)
             filled = flats(
-                backbone.model("palette"), drawing, plan_strokes(drawing, paint), noise, watch=part(watch, 0, 2)
+                backbone.model("palette"), drawing, plan_strokes(drawing, paint), noise, watch=subtask(watch, 0, 2)
             )
-            watch = part(watch, 1, 2)
+            watch = subtask(watch, 1, 2)
         layers = model.ink(drawing, size), resize(filled, size), np.ones(size, bool)
         brief = Brief(*layers, 0.0, sketch_strength, stroke_strength * (1 - model.loosening * beyond), concat_until)
         regions = segments.regions_of(resize_nearest(filled, size))
@@ -66,7 +68,7 @@ def render(
         picture = run.draw(Noise(seed, "image", first_item + index))
         if (shown := 0.3 + 1.4 * realism) < 1:
             # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
-            picture = cv2.addWeighted(picture, shown, to_picture(brief.overlay()), 1 - shown, 0)
+            picture = cv2.addWeighted(picture, shown, to_array(brief.overlay()), 1 - shown, 0)
         return (resize_picture(close_colours(picture, brief.palette, regions, run.hold), canvas),)
 
-    return stacked(count, watch, make)[0]
+    return map_batch(count, watch, make)[0]

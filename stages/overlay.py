@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..drawing.canvas import resize, size_of
 from ..drawing.reading import Drawing
-from .layers import Layer, stacked, together
-from .watch import Watch, unwatched
+from ..drawing.sizes import resize, size_of
+from ..formats.batches import map_batch
+from ..formats.inputs import ImageInput, broadcast
+from ..samplers.callbacks import Callback, no_callback
 
 OVERLAY_STYLES = ("original ink", "half black")
 
@@ -29,18 +30,18 @@ def overlay(
     sketch_mask: Tensor | None = None,
     polarity: str = "auto",
     mask_meaning: str = "auto",
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> Tensor:
     """The artist's own ink over a render, or the paper's overlay: half and half with black on the lines."""
     if style not in OVERLAY_STYLES:
         raise ValueError(f"An overlay's style is one of {OVERLAY_STYLES}, not {style!r}.")
-    below, lines = Layer("image", image), Layer("sketch", sketch, sketch_mask, mask_meaning, polarity)
+    below, lines = ImageInput("image", image), ImageInput("sketch", sketch, sketch_mask, mask_meaning, polarity)
 
-    def make(index: int, watch: Watch) -> tuple[np.ndarray]:
+    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
         picture, drawing = below.picture(index), lines.drawing(index)
         size = size_of(picture)
         inked = picture // 2 if style == "half black" else np.minimum(picture, resize(_ink_colour(drawing), size))
         cover = resize(drawing.ink, size) * np.float32(opacity / 255)
         return (cv2.blendLinear(inked, picture, cover, 1 - cover),)
 
-    return stacked(together(below, lines)[0], watch, make)[0]
+    return map_batch(broadcast(below, lines)[0], watch, make)[0]

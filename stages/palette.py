@@ -6,19 +6,21 @@ from functools import lru_cache
 import numpy as np
 from torch import Tensor
 
+from ..backbones.base import Backbone, Model
+from ..backbones.small import bundled
 from ..drawing import hints as dabs
-from ..drawing import labels as lab
-from ..drawing import proposal, regions
+from ..drawing import labelmap, proposal, regions
 from ..drawing import swatches as swatch
-from ..drawing.canvas import Size, at_most, grow, resize, resize_mask, resize_nearest, size_of
+from ..drawing.colour import dark_on_white
+from ..drawing.morphology import dilate
 from ..drawing.reading import WORKING_SIDE, Drawing
+from ..drawing.sizes import Size, at_most, resize, resize_mask, resize_nearest, size_of
+from ..formats.batches import map_batch
+from ..formats.inputs import ImageInput, broadcast, optional_input
+from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone, Brief, Model
-from .guided import Run
-from .layers import Layer, dark_on_white, optional, stacked, together
-from .small import bundled
-from .watch import Watch, unwatched
+from .proposal import propose
 
 Paint = tuple[np.ndarray, np.ndarray]
 """Colours, and where they count."""
@@ -54,7 +56,7 @@ def plan_regions(drawing: Drawing, hints: Paint | None, gap: float) -> Plan:
             labels, colours = dabs.fill(plan.labels, found[0] * ~lines, found[1])
             plan = Plan(labels, plan.colours | colours)
     if drawing.solids.any():
-        solids = grow(resize_mask(drawing.solids, size), 2) & lines
+        solids = dilate(resize_mask(drawing.solids, size), 2) & lines
         plan = _with_patches(plan, solids.astype(np.int32), np.zeros((2, 3), np.uint8))
     return plan
 
@@ -74,24 +76,6 @@ def _table(plan: Plan, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return colours, np.isin(parent, list(plan.colours))
 
 
-def propose(
-    model: Model,
-    drawing: Drawing,
-    settled: np.ndarray,
-    colours: np.ndarray,
-    noise: Noise,
-    sampling: Sampling | None = None,
-    watch: Watch = unwatched,
-) -> np.ndarray:
-    """The model's rough colouring of a drawing, round the regions in `settled`, whose `colours` stand."""
-    size = model.working_size(drawing.size)
-    small = resize_nearest(settled, size)
-    painted = small > 0
-    palette = np.where(painted[..., None], lab.paint(colours, small), np.uint8(128))
-    brief = Brief(model.ink(drawing, size), palette, painted, sketch_strength=model.proposal_strength)
-    return Run(model, brief, sampling or model.sampling, lab.renumber(small), watch=watch).draw(noise)
-
-
 def flats(
     model: Model,
     drawing: Drawing,
@@ -99,10 +83,10 @@ def flats(
     noise: Noise,
     sampling: Sampling | None = None,
     swatches: np.ndarray | None = None,
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> np.ndarray:
     """Complete a plan with the model's colours, at the drawing's full size."""
-    labels = lab.renumber(plan.labels)
+    labels = labelmap.relabel(plan.labels)
     colours, settled = _table(plan, labels)
     if not settled[1:].all():
         rough = propose(model, drawing, labels * settled[labels], colours, noise, sampling, watch)
@@ -113,7 +97,7 @@ def flats(
         colours[free] = (
             proposed[free] if swatches is None or not len(swatches) else swatch.snap(proposed[free], swatches)
         )
-    return lab.paint(colours, regions.enlarge(labels, drawing.lines))
+    return labelmap.paint(colours, regions.enlarge(labels, drawing.lines))
 
 
 def _without_lines(hints: Paint, drawing: Drawing) -> Paint:
@@ -122,7 +106,7 @@ def _without_lines(hints: Paint, drawing: Drawing) -> Paint:
     colours, painted = resize_nearest(hints[0], size), resize_mask(hints[1], size)
     lines, page = drawing.lines_at(size), resize(drawing.picture, size)
     copied = lines.any() and np.mean(np.abs(colours[lines].astype(int) - page[lines]) < 64) > 0.5
-    return colours, painted & ~grow(lines, 2.5) if copied and painted[lines].mean() > 0.5 else painted
+    return colours, painted & ~dilate(lines, 2.5) if copied and painted[lines].mean() > 0.5 else painted
 
 
 def colour_flats(
@@ -141,12 +125,12 @@ def colour_flats(
     first_item: int = 0,
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> tuple[Tensor, Tensor]:
     """The flats, and the lines as they were read."""
-    lines = Layer("sketch", sketch, sketch_mask, mask_meaning, polarity)
-    paint, card = optional("hints", hints, hints_mask, mask_meaning), optional("swatch_image", swatch_image)
-    count, _ = together(lines, paint, studies=studies, swatch_image=card.count if card else 1)
+    lines = ImageInput("sketch", sketch, sketch_mask, mask_meaning, polarity)
+    paint, card = optional_input("hints", hints, hints_mask, mask_meaning), optional_input("swatch_image", swatch_image)
+    count, _ = broadcast(lines, paint, studies=studies, swatch_image=card.count if card else 1)
     typed, model = swatch.from_text(swatches), (backbone or bundled()).model("palette")
     inputs = max(lines.count, paint.count if paint else 1)
 
@@ -155,12 +139,12 @@ def colour_flats(
         drawing = lines.drawing(index)
         return plan_regions(drawing, _without_lines(paint.paint(index, sparse=True), drawing) if paint else None, gap)
 
-    def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
+    def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray]:
         drawing, noise = lines.drawing(index), Noise(seed, "palette", first_item + index)
         allowed = np.vstack([typed, swatch.from_picture(card.picture(index))]) if card else typed
         return flats(model, drawing, planned(index % inputs), noise, sampling, allowed, watch), dark_on_white(
             drawing.ink
         )
 
-    palette, read = stacked(count, watch, make)
+    palette, read = map_batch(count, watch, make)
     return palette, read

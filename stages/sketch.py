@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..drawing import edges, pen, reading
-from ..drawing import labels as lab
-from ..drawing.canvas import Size
+from ..backbones.base import Backbone, Brief
+from ..backbones.guided import Run
+from ..backbones.small import bundled
+from ..drawing import edges, labelmap, pen, reading
+from ..drawing.colour import dark_on_white
+from ..drawing.sizes import Size
+from ..formats.batches import check_limits, map_batch
+from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone, Brief
-from .guided import Run
-from .layers import check_limits, dark_on_white, stacked
-from .small import bundled
-from .watch import Watch, unwatched
 
 INTENSITY = 0.115
 
@@ -23,8 +23,8 @@ def _inked(lines: np.ndarray, canvas: Size) -> np.ndarray:
     fine = cv2.resize(lines, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
     # Close lines merge into grey on the coarse grid; their ridges still stand above it.
     marks = (fine > 60) & (fine >= cv2.GaussianBlur(fine, (0, 0), 4) * 0.95)
-    gaps = lab.pieces(~marks)
-    centres = pen.drop_specks(pen.thin(marks | (lab.areas(gaps) < 16)[gaps]), 24)
+    gaps = labelmap.components(~marks)
+    centres = pen.drop_specks(pen.skeletonize(marks | (labelmap.areas(gaps) < 16)[gaps]), 24)
     side = min(canvas)
     top, left = (canvas[0] - side) // 2, (canvas[1] - side) // 2
     ink = np.zeros(canvas, np.uint8)
@@ -50,7 +50,7 @@ def draw_sketch(
     first_item: int = 0,
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> Tensor:
     """Dark lines on white. `intensity` is the share of a 64-pixel grid that they cover; 0 steps is the default."""
     canvas = height, width
@@ -59,8 +59,8 @@ def draw_sketch(
     sampling = sampling or model.with_steps(steps)
     brief = Brief.blank(model.working_size(canvas), intensity)
 
-    def make(index: int, watch: Watch) -> tuple[np.ndarray]:
+    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
         drawn = Run(model, brief, sampling, watch=watch).draw(Noise(seed, "sketch", first_item + index))
         return (dark_on_white(_lines_of(drawn, intensity, canvas) if model.drafts else _inked(drawn, canvas)),)
 
-    return stacked(batch_size, watch, make)[0]
+    return map_batch(batch_size, watch, make)[0]

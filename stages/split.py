@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..drawing import labels as lab
-from ..drawing import pen
-from ..drawing.canvas import at_most, broad, grow, resize, resize_mask, resize_nearest, shrink, size_of
+from ..drawing import labelmap, pen
+from ..drawing.colour import dark_on_white
+from ..drawing.morphology import dilate, erode, opening
 from ..drawing.reading import WORKING_SIDE, Drawing
-from .layers import Layer, dark_on_white, stacked
-from .watch import Watch, unwatched
+from ..drawing.sizes import at_most, resize, resize_mask, resize_nearest, size_of
+from ..formats.batches import map_batch
+from ..formats.inputs import ImageInput
+from ..samplers.callbacks import Callback, no_callback
 
 
 def _subject(picture: np.ndarray) -> np.ndarray:
@@ -27,20 +29,20 @@ def _layers(drawing: Drawing, opaque: np.ndarray, grabcut: bool) -> tuple[np.nda
     size = at_most(drawing.size, WORKING_SIDE)
     width = pen.pen_width(size)
     picture, ink = resize_nearest(drawing.picture, size), drawing.ink
-    lines, painted = grow(drawing.lines_at(size), 1.5), resize_mask(drawing.painted, size)
+    lines, painted = dilate(drawing.lines_at(size), 1.5), resize_mask(drawing.painted, size)
     if not opaque.all():
         # White paint shows only in the layer's opacity.
-        painted |= broad(resize_mask(opaque, size) & ~lines, 2)
+        painted |= opening(resize_mask(opaque, size) & ~lines, 2)
     fills = resize_mask(drawing.solids, size)
-    pure = (painted & ~lines) | shrink(fills, 1)
-    painted |= fills | (lines & shrink(grow(pure, 2 * width), 2 * width))
+    pure = (painted & ~lines) | erode(fills, 1)
+    painted |= fills | (lines & erode(dilate(pure, 2 * width), 2 * width))
     if fills.any():
-        ink = ink * ~resize_mask(shrink(fills, width / 2), drawing.size)
+        ink = ink * ~resize_mask(erode(fills, width / 2), drawing.size)
     if grabcut:
         subject = _subject(picture)
-        outline = pen.draw(pen.thin(lab.borders(subject) & ~grow(lines, width)), drawing.size)
-        ink, painted = np.maximum(ink * resize_mask(grow(subject, width), drawing.size), outline), painted & subject
-    under_lines = resize_nearest(lab.extend(picture, pure), drawing.size)
+        outline = pen.draw(pen.skeletonize(labelmap.borders(subject) & ~dilate(lines, width)), drawing.size)
+        ink, painted = np.maximum(ink * resize_mask(dilate(subject, width), drawing.size), outline), painted & subject
+    under_lines = resize_nearest(labelmap.extend(picture, pure), drawing.size)
     painted = resize_mask(painted, drawing.size)
     colours = np.where(resize_mask(pure, drawing.size)[..., None], drawing.picture, under_lines)
     return dark_on_white(ink), np.where(painted[..., None], colours, np.uint8(255)), painted
@@ -53,11 +55,11 @@ def split(
     grabcut: bool = False,
     polarity: str = "auto",
     mask_meaning: str = "auto",
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The sketch, the strokes on white, and a mask that is 1 where they are painted. A dark fill counts as paint."""
-    layer = Layer("drawing", drawing, drawing_mask, mask_meaning, polarity)
-    sketch, strokes, mask = stacked(
+    layer = ImageInput("drawing", drawing, drawing_mask, mask_meaning, polarity)
+    sketch, strokes, mask = map_batch(
         layer.count, watch, lambda index, _: _layers(layer.drawing(index), layer.paint(index, sparse=False)[1], grabcut)
     )
     return sketch, strokes, mask

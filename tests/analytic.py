@@ -3,7 +3,7 @@
 import torch
 from torch.nn import functional as F
 
-from sketchbridge.host.core import Core
+from sketchbridge.benchmark.core import Core
 from sketchbridge.host.sd15 import SD15Model
 
 

@@ -51,7 +51,7 @@ def checkpoint(base):
 
 @pytest.fixture(scope="session")
 def core(checkpoint, base):
-    from sketchbridge.host.core import Core
+    from sketchbridge.benchmark.core import Core
 
     return Core(checkpoint, next((base / "models" / "controlnet").glob("*.safetensors")))
 

@@ -6,13 +6,13 @@ import torch
 from drawings import array, flat_shapes, image, shapes
 
 from sketchbridge import api
+from sketchbridge.backbones.base import Brief
+from sketchbridge.backbones.guided import Run
 from sketchbridge.benchmark.measures import distance
 from sketchbridge.cli import main
 from sketchbridge.networks.device import Placement
 from sketchbridge.samplers.loop import sample
 from sketchbridge.samplers.noise import Noise
-from sketchbridge.stages.backbone import Brief
-from sketchbridge.stages.guided import Run
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

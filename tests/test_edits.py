@@ -24,11 +24,12 @@ from drawings import (
 )
 
 from sketchbridge import api
+from sketchbridge.backbones.base import Brief
+from sketchbridge.backbones.guided import Run
 from sketchbridge.benchmark.measures import distance
+from sketchbridge.formats.tensors import to_tensor
 from sketchbridge.samplers.loop import invert, sample
 from sketchbridge.samplers.noise import Noise
-from sketchbridge.stages.backbone import Brief, to_pixels
-from sketchbridge.stages.guided import Run
 
 SKETCH, PALETTE = shapes(), flat_shapes()
 YELLOW, GROUND = (240, 200, 40), at(PALETTE, OUTSIDE)
@@ -173,7 +174,7 @@ def test_inversion_reconstructs_a_photo(backbone):
     run = Run(
         model, Brief(255 - shapes(256)[..., 0], flat_shapes(256), np.ones((256, 256), bool)), api.Sampling(8, 1.0)
     )
-    state = model.encode(to_pixels(np.array(made_up_photo(0, 256))))
+    state = model.encode(to_tensor(np.array(made_up_photo(0, 256))))
 
     def work(denoise, device):
         found = invert(denoise, state, run.sigmas, run.sampling, Noise(0, "inversion"))

@@ -26,7 +26,7 @@ from drawings import (
 from PIL import Image
 
 from sketchbridge import api
-from sketchbridge.drawing import labels
+from sketchbridge.drawing import labelmap
 
 DABS = dabbed(transparent(), (CIRCLE, RED), (SQUARE, BLUE), (TRIANGLE, GREEN), (OUTSIDE, (200, 200, 120)))
 
@@ -57,8 +57,8 @@ def test_gaps_do_not_leak(side, width):
 
 def test_flats_have_no_halos_or_specks():
     palette = flats(shapes())
-    regions = labels.connected(palette.astype(np.int32) @ np.int32([65536, 256, 1]))
-    assert 4 <= regions.max() <= 40 and labels.areas(regions)[1:].min() > 200
+    regions = labelmap.connected(palette.astype(np.int32) @ np.int32([65536, 256, 1]))
+    assert 4 <= regions.max() <= 40 and labelmap.areas(regions)[1:].min() > 200
 
 
 @pytest.mark.parametrize("colour", [(255, 255, 255), (128, 128, 128), (0, 0, 0), (1, 2, 254)])

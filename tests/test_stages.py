@@ -8,14 +8,14 @@ from drawings import BLUE, CIRCLE, GREEN, RED, array, dabbed, delta_e, flat_shap
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchbridge import api
+from sketchbridge.backbones.base import Brief
+from sketchbridge.backbones.guided import Run
 from sketchbridge.benchmark.cost import measured
 from sketchbridge.benchmark.measures import colour_error, distance
-from sketchbridge.drawing.canvas import grow
+from sketchbridge.drawing.morphology import dilate
 from sketchbridge.networks.stage import STAGES
 from sketchbridge.samplers.loop import sample
 from sketchbridge.samplers.noise import Noise
-from sketchbridge.stages.backbone import Brief
-from sketchbridge.stages.guided import Run
 
 SKETCH, PALETTE = shapes(384), flat_shapes(384)
 
@@ -61,7 +61,7 @@ def test_the_sketch_sets_the_shapes(backbone):
     plain = np.full_like(PALETTE, (170, 150, 90))
     for sketch in SKETCH, SKETCH[::-1]:
         change = cv2.absdiff(*(render(lines, plain, backbone=backbone) for lines in (sketch, None))).mean(-1)
-        near = grow(sketch[..., 0] < 128, 4)
+        near = dilate(sketch[..., 0] < 128, 4)
         assert change[near].mean() > 2 * change[~near].mean()
 
 

@@ -8,12 +8,13 @@ import torch
 from drawings import array, image, made_up_photo
 
 from sketchbridge import api
+from sketchbridge.backbones.base import Brief
+from sketchbridge.backbones.guided import Run
 from sketchbridge.cli import main
+from sketchbridge.formats.tensors import to_tensor
 from sketchbridge.networks import weights
 from sketchbridge.networks.adapter import Adapter, Tuning
 from sketchbridge.samplers.noise import Noise
-from sketchbridge.stages.backbone import Brief, to_pixels
-from sketchbridge.stages.guided import Run
 from sketchbridge.training.folder import Picture
 from sketchbridge.training.latents import caption_of
 
@@ -67,7 +68,7 @@ def test_tuning_lowers_held_out_loss_and_follows_the_condition(tuned, core):
         losses, gains = [], []
         for seed in range(4):
             (photo, brief), other = held_out(seed), held_out(seed + 10)[1]
-            x0 = model.encode(to_pixels(photo))
+            x0 = model.encode(to_tensor(photo))
             u = x0 + 3 * Noise(seed, "held out")(0, x0)
             own, wrong = ((estimate(model, given, u, 3.0) - x0).square().mean() for given in (brief, other))
             losses.append(own), gains.append(wrong - own)

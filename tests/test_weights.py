@@ -11,11 +11,11 @@ from drawings import flat_shapes, shapes
 from safetensors.torch import save_file
 
 from sketchbridge import api
+from sketchbridge.backbones.base import Brief
+from sketchbridge.backbones.guided import Run
 from sketchbridge.networks import weights
 from sketchbridge.networks.diss import DissNetwork
 from sketchbridge.samplers.noise import Noise
-from sketchbridge.stages.backbone import Brief
-from sketchbridge.stages.guided import Run
 
 
 def test_the_bundled_weights_are_small_and_trained():

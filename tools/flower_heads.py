@@ -15,7 +15,7 @@ from scipy import ndimage, signal
 from skimage.segmentation import watershed
 
 from ..drawing import pen
-from ..drawing.canvas import grow, shrink
+from ..drawing.morphology import dilate, erode
 
 SIDE = 256
 RADIUS = 108
@@ -34,15 +34,15 @@ def find_heads(score: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     otsu, _ = cv2.threshold(score.astype(np.uint8), 0, 255, cv2.THRESH_OTSU)
     taken = np.zeros(score.shape, bool)
     for level in (1.0, 0.85, 1.15, 0.7, 1.3, 1.5):
-        pieces, _ = ndimage.label(pen.drop_specks(grow(shrink(score > otsu * level, 1), 1), SMALLEST_RADIUS**2))
+        pieces, _ = ndimage.label(pen.drop_specks(dilate(erode(score > otsu * level, 1), 1), SMALLEST_RADIUS**2))
         for index in range(1, pieces.max() + 1):
             petals = pieces == index
-            closed = shrink(grow(petals, 3), 3)
+            closed = erode(dilate(petals, 3), 3)
             holes, count = ndimage.label(ndimage.binary_fill_holes(closed) & ~closed)
             if not count or (taken & petals).any():
                 continue
             disc = holes == 1 + np.bincount(holes.ravel())[1:].argmax()
-            head = ndimage.binary_fill_holes(petals | grow(disc, 4))
+            head = ndimage.binary_fill_holes(petals | dilate(disc, 4))
             if is_face_on(head, disc):
                 taken |= head
                 yield head, disc
@@ -106,14 +106,14 @@ def outline(score: np.ndarray, head: np.ndarray, disc: np.ndarray, prominence: f
         parts[ndimage.gaussian_filter((head & (petals == label)).astype(np.float32), 2.5) > 0.48] = label
     parts[disc] = 255
     borders = cv2.morphologyEx(parts, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    return 255 - pen.draw(pen.drop_specks(pen.thin(shrink(grow(borders, 2), 1)), 40), (SIDE, SIDE))
+    return 255 - pen.draw(pen.drop_specks(pen.skeletonize(erode(dilate(borders, 2), 1)), 40), (SIDE, SIDE))
 
 
 def cut_out(photo: np.ndarray, move: np.ndarray, head: np.ndarray) -> np.ndarray:
     """The moved photo. What lies past its edge becomes out-of-focus background."""
     crop = cv2.warpAffine(photo, move, (SIDE, SIDE), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     known = cv2.warpAffine(np.ones(photo.shape[:2], np.float32), move, (SIDE, SIDE))
-    weight = (known * ~grow(head, 6))[..., None] + np.float32(1e-6)
+    weight = (known * ~dilate(head, 6))[..., None] + np.float32(1e-6)
     background = cv2.GaussianBlur(crop * weight, (0, 0), 16) / cv2.GaussianBlur(weight, (0, 0), 16)[..., None]
     blend = np.maximum(cv2.GaussianBlur(known, (0, 0), 3) * known, head)[..., None]
     return (blend * crop + (1 - blend) * background).clip(0, 255).astype(np.uint8)

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from .. import api
-from ..drawing.files import open_rgb
+from ..formats.files import open_rgb
 from .server import ROOT
 
 

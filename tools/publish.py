@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from ..drawing.files import open_rgb
+from ..formats.files import open_rgb
 from . import examples, help_pages
 from .browser import front_end, open_workflow
 from .illustrations import illustrate, save_grid

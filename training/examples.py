@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..drawing import pen
-from ..drawing.canvas import resize
+from ..drawing.sizes import resize
 from ..networks.stage import Architecture
 from .folder import INKS, PALETTES, PHOTO, SIDE, Picture
 

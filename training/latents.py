@@ -12,11 +12,11 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from ..drawing.canvas import middle_square, resize_nearest, resize_picture
-from ..drawing.files import open_rgb
+from ..backbones.stock import StockModel
 from ..drawing.reading import Drawing
+from ..drawing.sizes import middle_square, resize_nearest, resize_picture
+from ..formats.files import open_rgb
 from ..networks.adapter import Tuning
-from ..stages.stock import StockModel
 from .folder import INKS, PALETTES, Picture, write_atomically
 
 

@@ -20,7 +20,7 @@ _WARM_UP_STEPS = 50
 _COOLING_SHARE = 0.4
 
 
-class Lesson(nn.Module, ABC):
+class Objective(nn.Module, ABC):
     """What is learnt. Called with one random generator per batch item, it returns its losses by name."""
 
     student: nn.Module
@@ -31,7 +31,7 @@ class Lesson(nn.Module, ABC):
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingConfig:
     """Training ends at `steps` or after `seconds`, whichever comes first."""
 
     batch: int
@@ -42,14 +42,14 @@ class Plan:
 
 
 @dataclass
-class Progress:
+class TrainingState:
     average: dict[str, Tensor]
     step: int = 0
     seconds: float = 0.0
     losses: dict[str, list[float]] = field(default_factory=dict)
 
-    def share(self, plan: Plan) -> float:
-        return min(1.0, max(self.step / (plan.steps or np.inf), self.seconds / (plan.seconds or np.inf)))
+    def share(self, config: TrainingConfig) -> float:
+        return min(1.0, max(self.step / (config.steps or np.inf), self.seconds / (config.seconds or np.inf)))
 
 
 def processes() -> tuple[int, int]:
@@ -58,27 +58,31 @@ def processes() -> tuple[int, int]:
 
 
 def fit(
-    lesson: Lesson, plan: Plan, checkpoint: Path, recipe: Mapping[str, Any], on_step: Callable[[Progress], None]
-) -> Progress:
+    objective: Objective,
+    config: TrainingConfig,
+    checkpoint: Path,
+    recipe: Mapping[str, Any],
+    on_step: Callable[[TrainingState], None],
+) -> TrainingState:
     """Train, or go on from the checkpoint if it holds the same `recipe`.
 
     Every random draw is keyed by seed, step and item, so neither a restart nor the number of
     processes changes what is learnt.
     """
     rank, world = processes()
-    if plan.batch % world:
-        raise ValueError(f"A batch of {plan.batch} cannot be shared equally among {world} processes.")
-    learnt = {name: p for name, p in lesson.student.named_parameters() if p.requires_grad}
+    if config.batch % world:
+        raise ValueError(f"A batch of {config.batch} cannot be shared equally among {world} processes.")
+    learnt = {name: p for name, p in objective.student.named_parameters() if p.requires_grad}
     device = next(iter(learnt.values())).device
-    optimisers = lesson.optimisers()
+    optimisers = objective.optimisers()
     rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
-    scaler = torch.amp.GradScaler(device.type, enabled=plan.precision == torch.float16)
-    parts: list[Any] = [lesson, scaler, *optimisers]
-    progress = Progress({name: p.detach().clone() for name, p in learnt.items()})
+    scaler = torch.amp.GradScaler(device.type, enabled=config.precision == torch.float16)
+    parts: list[Any] = [objective, scaler, *optimisers]
+    progress = TrainingState({name: p.detach().clone() for name, p in learnt.items()})
     if checkpoint.exists():
         progress = _resume(checkpoint, recipe, parts, device)
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    model = nn.parallel.DistributedDataParallel(lesson) if world > 1 else lesson
+    model = nn.parallel.DistributedDataParallel(objective) if world > 1 else objective
 
     def save() -> None:
         if rank == 0:
@@ -87,21 +91,23 @@ def fit(
             write_atomically(checkpoint, buffer.getbuffer())
 
     saved = time.monotonic()
-    while progress.share(plan) < 1:
+    while progress.share(config) < 1:
         started = time.monotonic()
         for group, rate in zip(groups, rates, strict=True):
             group["lr"] = rate * min(
-                (progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(plan)) / _COOLING_SHARE
+                (progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(config)) / _COOLING_SHARE
             )
-        randoms = [np.random.default_rng([plan.seed, progress.step, item]) for item in range(rank, plan.batch, world)]
-        with torch.autocast(device.type, plan.precision, enabled=plan.precision != torch.float32):
+        randoms = [
+            np.random.default_rng([config.seed, progress.step, item]) for item in range(rank, config.batch, world)
+        ]
+        with torch.autocast(device.type, config.precision, enabled=config.precision != torch.float32):
             losses = model(randoms)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             raise FloatingPointError(
                 f"The loss became {total.item()} at step {progress.step}; the last checkpoint is kept."
             )
-        lesson.zero_grad()
+        objective.zero_grad()
         scaler.scale(total).backward()
         for optimiser in optimisers:
             scaler.step(optimiser)
@@ -132,7 +138,7 @@ def _agreed(seconds: float, device: torch.device) -> float:
     return shared.item()
 
 
-def _resume(checkpoint: Path, recipe: Mapping[str, Any], parts: list[Any], device: torch.device) -> Progress:
+def _resume(checkpoint: Path, recipe: Mapping[str, Any], parts: list[Any], device: torch.device) -> TrainingState:
     state = torch.load(checkpoint, map_location=device, weights_only=True)
     if state["format"] > CHECKPOINT_FORMAT:
         raise ValueError(f"{checkpoint} has checkpoint format {state['format']}. Update Sketchbridge to resume it.")
@@ -143,4 +149,4 @@ def _resume(checkpoint: Path, recipe: Mapping[str, Any], parts: list[Any], devic
         )
     for part, saved in zip(parts, state["parts"], strict=True):
         part.load_state_dict(saved)
-    return Progress(**state["progress"])
+    return TrainingState(**state["progress"])

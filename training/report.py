@@ -9,14 +9,15 @@ from einops import rearrange
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
-from ..drawing.canvas import resize
+from ..backbones.base import Brief
+from ..backbones.guided import Run
+from ..backbones.small import SmallModel
+from ..drawing.sizes import resize
+from ..formats.tensors import to_tensor
 from ..networks.device import Placement
 from ..networks.stage import StageNetwork
 from ..samplers.noise import Noise
-from ..stages.backbone import Brief, to_pixels
-from ..stages.guided import Run
 from ..stages.sketch import INTENSITY
-from ..stages.small import SmallModel
 from .examples import choose, example
 from .folder import Picture
 
@@ -32,7 +33,7 @@ def samples(network: StageNetwork, folders: Sequence[Sequence[Picture]], place: 
         target, ink, palette = example(choose(folders, random), network.architecture, False, random)
         brief = Brief(ink[..., 0], palette, np.ones(ink.shape[:2], bool), INTENSITY * (stage == "sketch"))
         for picture in target, Run(model, brief, model.sampling).draw(Noise(0, stage, item)):
-            tiles.append(model.preview(to_pixels(resize(picture, (_TILE, _TILE)))))
+            tiles.append(model.preview(to_tensor(resize(picture, (_TILE, _TILE)))))
     return rearrange(torch.cat(tiles), "(item row) c h w -> 1 c (row h) (item w)", row=2)
 
 

@@ -13,8 +13,8 @@ from ..networks import weights
 from ..networks.device import fast_dtype
 from ..networks.stage import ARCHITECTURES, STAGES, Architecture
 from .folder import Picture, prepare, write_atomically
-from .lesson import StageLesson
-from .loop import Plan, Progress, fit, processes
+from .loop import TrainingConfig, TrainingState, fit, processes
+from .stage_objective import StageObjective
 
 DEFAULT_MINUTES = 30.0
 _BATCH = {"sketch": 32, "palette": 32, "image": 6}
@@ -59,21 +59,21 @@ class Job:
             raise FileExistsError(f"{self.out} already holds these weights. Choose another output, or delete them.")
         return left
 
-    def plan(self, stage: str, batch: int, precision: torch.dtype) -> Plan:
+    def config(self, stage: str, batch: int, precision: torch.dtype) -> TrainingConfig:
         minutes = self.minutes or (None if self.steps else DEFAULT_MINUTES)
         share = _TIME_SHARE[stage] / sum(_TIME_SHARE[other] for other in self.stages)
         world = processes()[1]
         batch = self.batch or -(-batch // world) * world
         precision = torch.float32 if self.full_precision else precision
-        return Plan(batch, self.steps, minutes and minutes * 60 * share, self.seed, precision)
+        return TrainingConfig(batch, self.steps, minutes and minutes * 60 * share, self.seed, precision)
 
-    def recipe(self, plan: Plan, folders: Sequence[Sequence[Picture]]) -> dict[str, Any]:
+    def recipe(self, config: TrainingConfig, folders: Sequence[Sequence[Picture]]) -> dict[str, Any]:
         """What must not change for a run to resume. It goes into shared files, so it holds no paths."""
         layers = "".join(picture.layers.stem + picture.subject for folder in folders for picture in folder)
         return {
             "pictures": [len(folder) for folder in folders],
             "data": hashlib.sha256(layers.encode(errors="surrogateescape")).hexdigest()[:16],
-            "batch": plan.batch,
+            "batch": config.batch,
             "seed": self.seed,
             "spin": self.spin,
             "features": self.features is not None,
@@ -87,7 +87,7 @@ def load_folders(job: Job, on_picture: Callable[[int, int], None]) -> list[list[
     return folders
 
 
-def finish(job: Job, stage: str, kind: str, architecture: Any, recipe: dict[str, Any], progress: Progress) -> None:
+def finish(job: Job, stage: str, kind: str, architecture: Any, recipe: dict[str, Any], progress: TrainingState) -> None:
     if processes()[0] == 0:
         content = weights.serialise(progress.average, kind, architecture, {**recipe, "steps": progress.step})
         write_atomically(job.result(stage), content)
@@ -97,19 +97,21 @@ def train(
     job: Job,
     folders: Sequence[Sequence[Picture]],
     device: torch.device,
-    on_step: Callable[[Architecture, Plan, Progress], None],
+    on_step: Callable[[Architecture, TrainingConfig, TrainingState], None],
 ) -> dict[str, list[float]]:
     """Train the unfinished stages. Returns each loss at every step, by stage and name."""
     losses: dict[str, list[float]] = {}
     subjects = tuple(sorted({picture.subject for folder in folders for picture in folder} - {""}))
     for stage in job.unfinished():
         architecture = replace(ARCHITECTURES[stage], subjects=subjects)
-        plan = job.plan(stage, _BATCH[stage], fast_dtype(device))
+        config = job.config(stage, _BATCH[stage], fast_dtype(device))
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(job.seed)
-            lesson = StageLesson(architecture, folders, job.spin, job.features)
-        recipe = job.recipe(plan, folders)
-        progress = fit(lesson.on(device), plan, job.checkpoint(stage), recipe, partial(on_step, architecture, plan))
+            objective = StageObjective(architecture, folders, job.spin, job.features)
+        recipe = job.recipe(config, folders)
+        progress = fit(
+            objective.on(device), config, job.checkpoint(stage), recipe, partial(on_step, architecture, config)
+        )
         finish(job, stage, "stage", architecture, recipe, progress)
         losses |= {f"{stage}, {name}": values for name, values in progress.losses.items()}
     return losses

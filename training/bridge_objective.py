@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from ..networks import adapter
 from ..samplers.bridge import truncate
 from .examples import choose, noise_like, roughen
-from .loop import Lesson
+from .loop import Objective
 
 _RATE = 2e-4
 _DROPOUT = 0.1
@@ -23,7 +23,7 @@ _DROPOUT = 0.1
 
 @dataclass(frozen=True)
 class Base:
-    """The frozen model. It is no part of the lesson, so checkpoints do not hold it."""
+    """The frozen model. It is no part of the objective, so checkpoints do not hold it."""
 
     unet: nn.Module
     denoise: Callable[[Tensor, Tensor, Tensor, Any], Tensor]
@@ -32,7 +32,7 @@ class Base:
     no_text: Tensor
 
 
-class BridgeLesson(Lesson):
+class BridgeObjective(Objective):
     def __init__(self, base: Base, tuning: adapter.Tuning, folders: Sequence[Sequence[Path]]) -> None:
         """`folders` hold the files that `latents.prepare` wrote."""
         super().__init__()

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from ..samplers.levels import Sampling
-from .backbone import Brief, Model
+from .base import Brief, Model
 
 _STEPS = {"sketch": 8, "palette": 6, "image": 8}
 # A palette's draft must keep to the sketch, so it starts lower than a picture from nothing does.

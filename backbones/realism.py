@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..drawing import labels as lab
-from ..drawing import segments
-from ..drawing.canvas import Size, at_most, resize, resize_nearest, scaled
+from ..drawing import labelmap, segments
+from ..drawing.sizes import Size, at_most, resize, resize_nearest, scaled
+from ..formats.batches import batch_of, check_aspect
+from ..formats.inputs import ImageInput, MaskInput
+from ..formats.tensors import to_tensor
 from ..samplers.guidance import Pull, colour_projection, kept_cells, low_pass, region_means
-from .backbone import to_pixels
-from .layers import Layer, Masks, batch_of, check_aspect
 
 REALISM_MODES = ("edge-aware", "low-pass")
 _LARGEST_SIDE = 1024
@@ -35,7 +35,7 @@ class Realism:
             raise ValueError(
                 f"Realism runs from 0 to 1 and its mode is one of {REALISM_MODES}, not {realism}, {mode!r}."
             )
-        layer, masks = Layer("reference", reference), Masks.unless_empty("mask", mask)
+        layer, masks = ImageInput("reference", reference), MaskInput.unless_empty("mask", mask)
         self.realism, self.mode, self.scene_offset, self.canvas = realism, mode, scene_offset, layer.size
         self.projection = None if colour_axes is None else colour_projection(colour_axes)
         size = scaled(at_most(layer.size, _LARGEST_SIDE), 1, 16)
@@ -45,9 +45,9 @@ class Realism:
             weight = masks.at(index, "reference", layer.size) if masks else counts * np.uint8(255)
             colours, weight = resize_nearest(colours, size), resize(weight, size)
             # What lies under the unpainted part would leak into the paint through the VAE.
-            colours = lab.extend(colours, weight > weight.max() // 2) if weight.any() else colours
+            colours = labelmap.extend(colours, weight > weight.max() // 2) if weight.any() else colours
             regions = segments.regions_of(colours) if mode == "edge-aware" else None
-            self.items.append((encode(to_pixels(colours)), weight / np.float32(255), regions))
+            self.items.append((encode(to_tensor(colours)), weight / np.float32(255), regions))
         self._pulls: dict[tuple[Size, torch.device], list[Pull]] = {}
 
     def _prepare(self, size: Size, device: torch.device) -> list[Pull]:

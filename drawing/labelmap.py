@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 
-def pieces(mask: np.ndarray) -> np.ndarray:
+def components(mask: np.ndarray) -> np.ndarray:
     """The 4-connected pieces of a mask, so that none passes through a diagonal line."""
     return cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
 
@@ -22,7 +22,7 @@ def touched(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return hit[labels]
 
 
-def renumber(labels: np.ndarray) -> np.ndarray:
+def relabel(labels: np.ndarray) -> np.ndarray:
     """Number the regions from 1 with none missing."""
     present = areas(labels) > 0
     present[0] = False
@@ -51,7 +51,7 @@ def flood(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
 def spread(labels: np.ndarray, space: np.ndarray) -> np.ndarray:
     """Grow regions as far as they can go without leaving `space`."""
     labels = labels * space
-    reached = touched(pieces(space), labels > 0)
+    reached = touched(components(space), labels > 0)
     return flood(labels, cv2.cvtColor(space.view(np.uint8), cv2.COLOR_GRAY2RGB)) * reached
 
 
@@ -76,7 +76,7 @@ def extend(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
 def absorb_small(labels: np.ndarray, area: float) -> np.ndarray:
     """Split regions into their connected parts, and give parts under `area` to their neighbours."""
     parts = connected(labels)
-    return renumber(fill_nearest(parts * (areas(parts) >= area)[parts]))
+    return relabel(fill_nearest(parts * (areas(parts) >= area)[parts]))
 
 
 def borders(labels: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import comfy.controlnet
 import nodes
 from torch import Tensor
 
-from .sd15 import SD15, load_checkpoint
+from ..host.sd15 import SD15, load_checkpoint
 
 
 class Core:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 Size = tuple[int, int]
-MOST_PIXELS = 64_000_000
+MAX_PIXELS = 64_000_000
 
 
 def size_of(picture: np.ndarray) -> Size:
@@ -62,37 +62,3 @@ def middle_square(picture: np.ndarray) -> np.ndarray:
     side = min(size_of(picture))
     top, left = ((length - side) // 2 for length in size_of(picture))
     return np.ascontiguousarray(picture[top : top + side, left : left + side])
-
-
-def to_lab(picture: np.ndarray) -> np.ndarray:
-    """CIELAB in its own units, so that a Euclidean distance is CIE76."""
-    return cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
-
-
-def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """How far two pictures are apart, in the channel where they differ most."""
-    return strongest(np.maximum(first, second) - np.minimum(first, second))
-
-
-def strongest(picture: np.ndarray) -> np.ndarray:
-    """Each pixel's highest channel. numpy's `max` is slow along a short last axis."""
-    red, green, blue = cv2.split(picture)
-    return np.maximum(np.maximum(red, green), blue)
-
-
-def distance_to(mask: np.ndarray) -> np.ndarray:
-    """Each pixel's distance from the nearest true pixel."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-
-
-def grow(mask: np.ndarray, radius: float) -> np.ndarray:
-    return distance_to(mask) <= radius
-
-
-def shrink(mask: np.ndarray, radius: float) -> np.ndarray:
-    return distance_to(~mask) > radius
-
-
-def broad(mask: np.ndarray, radius: float) -> np.ndarray:
-    """The parts of a mask in which a disc of this radius fits."""
-    return grow(shrink(mask, radius), radius * 1.45) & mask

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from ..drawing import changes, segments
-from ..drawing import labels as lab
-from ..drawing.canvas import at_most, resize, resize_mask, resize_nearest, size_of
+from ..backbones.base import Model
+from ..drawing import changes, labelmap, segments
 from ..drawing.changes import Box
 from ..drawing.reading import Drawing
 from ..drawing.regions import find_regions
+from ..drawing.sizes import at_most, resize, resize_mask, resize_nearest, size_of
 from ..samplers.noise import Noise
-from .backbone import Model
-from .palette import propose
+from ..stages.proposal import propose
 
 
 def fill_from(palette: np.ndarray, area: np.ndarray, labels: np.ndarray, source: np.ndarray) -> None:
@@ -18,7 +17,7 @@ def fill_from(palette: np.ndarray, area: np.ndarray, labels: np.ndarray, source:
     for label in np.unique(labels[area]):
         region = labels == label
         if (region & source).any():
-            palette[region & area] = lab.extend(palette, region & source)[region & area]
+            palette[region & area] = labelmap.extend(palette, region & source)[region & area]
 
 
 def colour_moved(crop: np.ndarray, shapes: np.ndarray, before: Drawing, after: Drawing, old: np.ndarray) -> np.ndarray:
@@ -29,7 +28,7 @@ def colour_moved(crop: np.ndarray, shapes: np.ndarray, before: Drawing, after: D
         return moved
     was = find_regions(before.lines_at(size))
     gone = was * changes.enclosed_by(was, erased, 0.5)
-    colours, shares = lab.median_colours(resize_nearest(old, size), gone), lab.areas(gone) / gone.size
+    colours, shares = labelmap.median_colours(resize_nearest(old, size), gone), labelmap.areas(gone) / gone.size
     shares[0] = 0
     for label in np.unique(shapes[shapes > 0]):
         shape = shapes == label
@@ -46,6 +45,6 @@ def colour_new(palette: np.ndarray, box: Box, shapes: np.ndarray, model: Model, 
     small = resize_nearest(palette, model.working_size(size_of(palette)))
     labels = segments.regions_of(small)
     rough = propose(
-        model, drawing, labels * ~resize_mask(free, size_of(small), 0), lab.median_colours(small, labels), noise
+        model, drawing, labels * ~resize_mask(free, size_of(small), 0), labelmap.median_colours(small, labels), noise
     )
-    palette[free] = lab.flatten(resize(rough, size_of(palette))[box], shapes)[shapes > 0]
+    palette[free] = labelmap.flatten(resize(rough, size_of(palette))[box], shapes)[shapes > 0]

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing.canvas import Size, with_area
+from ..drawing.sizes import Size, with_area
+from ..formats.tensors import to_tensor
 from ..networks.device import Placement
 from ..networks.diss import WIDTHS, DissNetwork, load_diss
 from ..samplers.guidance import around_null, blend
 from ..samplers.levels import Sampling
-from .backbone import Brief, Model, Result, Work, to_pixels
+from .base import Brief, Model, Result, Work
 
 SIGMAS = np.sqrt(1 / np.cumprod(1 - np.linspace(1e-4, 0.02, 1000)) - 1)
 """The noise level of each of its timesteps."""
@@ -38,7 +39,7 @@ class DissModel(Model):
         )
         device = self.place(self.network, 5000 * len(weights) * brief.ink.size)
         sketch = 1 - 2 * brief.coverage()
-        strokes = to_pixels(np.where(brief.painted[..., None], brief.palette, np.uint8(255)))
+        strokes = to_tensor(np.where(brief.painted[..., None], brief.palette, np.uint8(255)))
         given = torch.cat([torch.cat([sketch * lines, strokes * paint], 1) for lines, paint in weights]).to(device)
 
         def denoise(u: Tensor, sigma: float, done: float) -> Tensor:

@@ -6,31 +6,22 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..drawing import changes, edges, hints, pen, segments
-from ..drawing import labels as lab
-from ..drawing.canvas import (
-    Size,
-    broad,
-    difference,
-    grow,
-    resize,
-    resize_mask,
-    resize_nearest,
-    shrink,
-    size_of,
-    strongest,
-)
+from ..backbones.base import Backbone
+from ..backbones.small import bundled
+from ..drawing import changes, edges, hints, labelmap, pen, segments
 from ..drawing.changes import Box
+from ..drawing.colour import channel_max, difference
+from ..drawing.morphology import dilate, erode, opening
 from ..drawing.reading import Drawing
 from ..drawing.regions import GAP, find_regions
+from ..drawing.sizes import Size, resize, resize_mask, resize_nearest, size_of
+from ..formats.batches import map_batch
+from ..formats.inputs import ImageInput, broadcast
+from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone
-from .image import REALISM
-from .layers import Layer, stacked, together
+from ..stages.image import REALISM
 from .redraw import Change, Redraw
-from .small import bundled
-from .watch import Watch, unwatched
 
 
 def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
@@ -41,18 +32,18 @@ def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
         found = apart > 0
     else:
         soft = difference(*(cv2.GaussianBlur(resize(one, size), (0, 0), 1.2) for one in (picture, painted)))
-        found = lab.touched(lab.pieces((apart > 16) & (soft > 12)), soft > 40)
+        found = labelmap.touched(labelmap.components((apart > 16) & (soft > 12)), soft > 40)
     # Paint that happens to match what lies under it leaves holes.
-    return resize_mask(shrink(grow(pen.drop_specks(found, 6), 2), 2), size_of(picture))
+    return resize_mask(erode(dilate(pen.drop_specks(found, 6), 2), 2), size_of(picture))
 
 
 def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size) -> Change:
     """The crop's layers without the marks and with them. Thin dark marks are lines, and all others are paint."""
     size, width = size_of(picture), pen.pen_width(canvas)
-    dark = marks & (strongest(colours) < 72)
-    lines = pen.drop_specks(dark & ~broad(dark, 1.5 * width), 2 * width)
-    paint = broad(marks & ~grow(lines, 1.5), 1)
-    palette = lab.flatten(
+    dark = marks & (channel_max(colours) < 72)
+    lines = pen.drop_specks(dark & ~opening(dark, 1.5 * width), 2 * width)
+    paint = opening(marks & ~dilate(lines, 1.5), 1)
+    palette = labelmap.flatten(
         picture,
         resize_nearest(
             segments.segment(picture, [16], round(segments.SIDE * (marks.size / np.prod(canvas)) ** 0.5))[0], size
@@ -64,7 +55,7 @@ def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas:
         dabs, table = hints.find_dabs(colours, paint)
         shares, filled = hints.fill(regions, dabs, table)
         # Paint inside a drawn outline fills it. In the open it keeps its own shape.
-        spill = paint & ~enclosed & lab.touched(lab.pieces(marks), paint & enclosed)
+        spill = paint & ~enclosed & labelmap.touched(labelmap.components(marks), paint & enclosed)
         coloured = paint & ~spill
         new[coloured] = table[dabs[coloured]]
         for label, colour in filled.items():
@@ -72,8 +63,8 @@ def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas:
             new[inside], coloured = colour, coloured | inside
     own = edges.lines_at(edges.line_ranks(picture), edges.INTENSITY / 2)
     before = Drawing(picture, pen.draw(own, size), np.zeros(size, bool))
-    drawn = lines | (lab.borders(coloured) & ~grow(lines, width))
-    after = replace(before, ink=np.maximum(before.ink * ~grow(coloured, width / 2), drawn * np.uint8(255)))
+    drawn = lines | (labelmap.borders(coloured) & ~dilate(lines, width))
+    after = replace(before, ink=np.maximum(before.ink * ~dilate(coloured, width / 2), drawn * np.uint8(255)))
     return Change((before, after), (palette, new), coloured, coloured | lines, marks | enclosed)
 
 
@@ -90,15 +81,15 @@ def paint_over(
     mask_meaning: str = "auto",
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> tuple[Tensor, Tensor]:
     """The edited picture, and a mask that is 1 where it changed. `painted` is a marked copy, or the marks alone."""
-    photo, layer = Layer("image", image), Layer("painted", painted, painted_mask, mask_meaning)
-    count, canvas = together(photo, layer)
+    photo, layer = ImageInput("image", image), ImageInput("painted", painted, painted_mask, mask_meaning)
+    count, canvas = broadcast(photo, layer)
     model = (backbone or bundled()).model("image")
     redraw = Redraw(model, canvas, steps, sampling, realism, sketch_strength, stroke_strength)
 
-    def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
+    def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray]:
         picture = photo.picture(index)
         colours, opaque = layer.paint_on(index, picture)
         marks = _marks(picture, colours) if opaque.all() else resize_mask(opaque, canvas)
@@ -112,5 +103,5 @@ def paint_over(
 
         return redraw.apply(photo.values(index), picture, marks, None, find, Noise(seed, "edit", index), watch)
 
-    edited, changed = stacked(count, watch, make)
+    edited, changed = map_batch(count, watch, make)
     return edited, changed

@@ -9,23 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing.canvas import Size
 from ..drawing.reading import Drawing
+from ..drawing.sizes import Size
+from ..formats.tensors import to_tensor
 from ..networks.stage import overlay
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser
 
 Result = TypeVar("Result")
 Work = Callable[[Denoiser, torch.device], Result]
-
-
-def to_pixels(picture: np.ndarray) -> Tensor:
-    """uint8 (H, W, C) to the models' (1, C, H, W) in [-1, 1]."""
-    return torch.from_numpy(np.atleast_3d(picture) / np.float32(127.5) - 1).permute(2, 0, 1)[None]
-
-
-def to_picture(pixels: Tensor) -> np.ndarray:
-    return ((pixels[0].permute(1, 2, 0).float().cpu() + 1) * 127.5).round().clamp(0, 255).byte().contiguous().numpy()
 
 
 @dataclass(frozen=True)
@@ -46,10 +38,10 @@ class Brief:
         return cls(np.zeros(size, np.uint8), np.full((*size, 3), 128, np.uint8), np.zeros(size, bool), intensity)
 
     def coverage(self) -> Tensor:
-        return (to_pixels(self.ink) + 1) / 2
+        return (to_tensor(self.ink) + 1) / 2
 
     def overlay(self) -> Tensor:
-        return overlay(self.coverage() * min(self.sketch_strength, 2), to_pixels(self.palette))
+        return overlay(self.coverage() * min(self.sketch_strength, 2), to_tensor(self.palette))
 
 
 class Model(ABC):
@@ -104,7 +96,7 @@ class Model(ABC):
 
     def colour_reference(self, brief: Brief, origin: Tensor) -> Tensor:
         """A state with the palette's colours."""
-        return to_pixels(brief.palette)
+        return to_tensor(brief.palette)
 
     def encode(self, pixels: Tensor) -> Tensor:
         return pixels

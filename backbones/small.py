@@ -11,14 +11,16 @@ import torch
 from torch import Tensor
 
 from ..drawing import pen
-from ..drawing.canvas import Size, fitted, scaled, strongest, with_area
+from ..drawing.colour import channel_max
 from ..drawing.reading import Drawing
+from ..drawing.sizes import Size, fitted, scaled, with_area
+from ..formats.tensors import to_tensor
 from ..networks.device import Placement, fast_dtype
 from ..networks.stage import STAGES, Conditions, StageNetwork
 from ..networks.weights import BUNDLED, load_stage, read_architecture
 from ..samplers.guidance import around_joint, blend
 from ..samplers.levels import Sampling
-from .backbone import Brief, Model, Result, Work, to_pixels
+from .base import Brief, Model, Result, Work
 
 _SAMPLING = {
     "sketch": Sampling(16, eta=1.0, second_order=True),
@@ -34,9 +36,9 @@ def _creased(brief: Brief) -> Tensor:
 
     The image network trusts colours far more than lines, and would let those lines go.
     """
-    edges = strongest(cv2.morphologyEx(brief.palette, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)))
+    edges = channel_max(cv2.morphologyEx(brief.palette, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)))
     depth = torch.from_numpy((1 - edges / np.float32(60)).clip(0)) * brief.coverage() * _CREASE
-    palette = to_pixels(brief.palette)
+    palette = to_tensor(brief.palette)
     # A dark flat has no room for a shadow, so its crease is a highlight.
     return torch.lerp(palette, torch.where(palette.amax(1, keepdim=True) < -0.6, 0.0, -1.0), depth)
 
@@ -75,7 +77,7 @@ class SmallModel(Model):
         def each(values: list[float]) -> Tensor:
             return torch.tensor(values, dtype=torch.float32, device=device)
 
-        count, plain = len(layers), to_pixels(brief.palette)
+        count, plain = len(layers), to_tensor(brief.palette)
         creased = _creased(brief) if self.architecture.stage == "image" else plain
         return Conditions(
             ink=brief.coverage().to(device).expand(count, -1, -1, -1),

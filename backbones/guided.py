@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing.canvas import resize, resize_nearest
+from ..drawing.sizes import resize, resize_nearest
+from ..formats.tensors import to_array, to_tensor
+from ..samplers.callbacks import Callback, no_callback
 from ..samplers.guidance import Pull, colour_projection, low_pass, region_means
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser, sample
 from ..samplers.noise import Noise
-from .backbone import Brief, Model, Result, Work, to_picture, to_pixels
-from .watch import Watch, unwatched
+from .base import Brief, Model, Result, Work
 
 _LINES_UNTIL = 0.6
 
@@ -32,7 +33,7 @@ class Run:
     """The palette's regions, at the brief's size. Without them, colour is free."""
     realism: float = 1.0
     hold: float = 1.0
-    watch: Watch = unwatched
+    watch: Callback = no_callback
     sigmas: list[float] = field(init=False)
     origin: Tensor = field(init=False)
 
@@ -96,16 +97,16 @@ class Run:
             raise FloatingPointError(
                 "The model gave NaN. Its file is damaged, or half precision overflowed: try --force-fp32."
             )
-        return to_picture(pixels)
+        return to_array(pixels)
 
 
 def close_colours(picture: np.ndarray, target: np.ndarray, regions: np.ndarray, hold: float) -> np.ndarray:
     """Move each region's mean colour toward the target's, in pixels, and leave its texture as it is."""
     means = region_means(torch.from_numpy(regions).long(), torch.ones(regions.shape))
-    pixels = to_pixels(picture)
-    goal = torch.lerp(pixels, to_pixels(target), hold)
+    pixels = to_tensor(picture)
+    goal = torch.lerp(pixels, to_tensor(target), hold)
     # Soft corrections print no borders into smooth areas. Later rounds mend what blur and clipping lost.
     for softness in (3.0, 1.5, 0.7):
         change = means(goal - pixels)[0].permute(1, 2, 0).contiguous().numpy()
         pixels = (pixels + torch.from_numpy(cv2.GaussianBlur(change, (0, 0), softness)).permute(2, 0, 1)).clamp(-1, 1)
-    return to_picture(pixels)
+    return to_array(pixels)

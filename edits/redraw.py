@@ -7,27 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing import labels as lab
-from ..drawing import segments
-from ..drawing.canvas import (
-    Size,
-    distance_to,
-    grow,
-    resize,
-    resize_mask,
-    resize_nearest,
-    resize_picture,
-    scaled,
-    size_of,
-)
+from ..backbones.base import Brief, Model
+from ..backbones.guided import Run, close_colours
+from ..drawing import labelmap, segments
 from ..drawing.changes import Box, boxes_round
+from ..drawing.morphology import dilate, distance_to
 from ..drawing.reading import Drawing
+from ..drawing.sizes import Size, resize, resize_mask, resize_nearest, resize_picture, scaled, size_of
+from ..formats.tensors import to_tensor
+from ..samplers.callbacks import Callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser, invert, sample
 from ..samplers.noise import Noise
-from .backbone import Brief, Model, to_pixels
-from .guided import Run, close_colours
-from .watch import Watch, part
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ class Redraw:
         override: np.ndarray | None,
         find: Callable[[Box], Change],
         noise: Noise,
-        watch: Watch,
+        watch: Callback,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The edited `values`, and where they changed. `find` examines each crop that holds `suspect` pixels."""
         result, changed = values.numpy().copy(), np.zeros(self.canvas, bool)
@@ -78,18 +69,18 @@ class Redraw:
         boxes = boxes_round(suspect if override is None else override, round(context / 4), round(context))
         for index, box in enumerate(boxes):
             change = find(box)
-            mask = grow(change.affected, 1.5 * self.feather) if override is None else override[box]
+            mask = dilate(change.affected, 1.5 * self.feather) if override is None else override[box]
             if override is not None and not (change.affected & mask).any():
                 change = replace(change, fresh=mask)
             if mask.any():
-                drawn = self._draw(picture[box], change, mask, noise, part(watch, index, len(boxes)))
+                drawn = self._draw(picture[box], change, mask, noise, subtask(watch, index, len(boxes)))
                 depth = np.minimum(distance_to(~mask), self.feather)
                 cover = (depth / depth.max())[..., None]
                 result[box] += cover * (drawn / np.float32(255) - result[box])
                 changed[box] = mask
         return result, changed
 
-    def _draw(self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, watch: Watch) -> np.ndarray:
+    def _draw(self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, watch: Callback) -> np.ndarray:
         crop, model = size_of(picture), self.model
         size = scaled(crop, self.scale, model.multiple)
         small, everywhere = resize(picture, size), np.ones(size, bool)
@@ -108,14 +99,14 @@ class Redraw:
                 self.sampling,
                 labels,
                 self.realism,
-                watch=part(watch, index, 2),
+                watch=subtask(watch, index, 2),
             )
             for index, (drawing, palette, labels) in enumerate(
                 zip(change.drawings, change.palettes, regions, strict=True)
             )
         )
         fresh = np.clip(1.5 - distance_to(change.fresh) / (self.feather / 2), 0, 1)
-        state = model.encode(to_pixels(small))
+        state = model.encode(to_tensor(small))
         edited = _replay(before, after, state, mask, fresh, noise)
 
         def with_detail(drawn: np.ndarray, true: np.ndarray, lossy: np.ndarray) -> np.ndarray:
@@ -126,7 +117,7 @@ class Redraw:
         drawn = with_detail(after.decoded(edited), small, before.decoded(state))
         coloured, inside = resize_mask(change.coloured, size), resize_mask(mask, size)
         target = np.where(coloured[..., None], after.brief.palette, small)
-        drawn = close_colours(drawn, target, lab.renumber(4 * regions[1] + 2 * coloured + inside), 1.0)
+        drawn = close_colours(drawn, target, labelmap.relabel(4 * regions[1] + 2 * coloured + inside), 1.0)
         return with_detail(resize_picture(drawn, crop), picture, resize_picture(small, crop))
 
 

@@ -5,20 +5,22 @@ from functools import cache, partial
 import numpy as np
 from torch import Tensor
 
-from ..drawing import changes, reading
-from ..drawing import labels as lab
-from ..drawing.canvas import difference, grow, resize, resize_mask, resize_nearest
+from ..backbones.base import Backbone
+from ..backbones.small import bundled
+from ..drawing import changes, labelmap, reading
 from ..drawing.changes import Box
+from ..drawing.colour import difference
+from ..drawing.morphology import dilate
 from ..drawing.regions import GAP, find_regions
+from ..drawing.sizes import resize, resize_mask, resize_nearest
+from ..formats.batches import map_batch
+from ..formats.inputs import ImageInput, MaskInput, broadcast, optional_input
+from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .backbone import Backbone
-from .image import REALISM
-from .layers import Layer, Masks, optional, stacked, together
+from ..stages.image import REALISM
 from .redraw import Change, Redraw
 from .reflat import colour_moved, colour_new, fill_from
-from .small import bundled
-from .watch import Watch, unwatched
 
 
 def edit_layers(
@@ -41,20 +43,20 @@ def edit_layers(
     mask_meaning: str = "auto",
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
-    watch: Watch = unwatched,
+    watch: Callback = no_callback,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The edited picture, a mask that is 1 where it changed, and the palette that it now has."""
-    photo, colours = Layer("image", image), Layer("palette", palette)
-    lines = Layer("sketch", sketch, sketch_mask, mask_meaning)
-    new_lines = optional("new_sketch", new_sketch, new_sketch_mask, mask_meaning, polarity)
-    new_colours = optional("new_palette", new_palette, new_palette_mask, mask_meaning)
-    override = Masks.unless_empty("mask", mask)
-    count, canvas = together(photo, lines, colours, new_lines, new_colours, mask=override.count if override else 1)
+    photo, colours = ImageInput("image", image), ImageInput("palette", palette)
+    lines = ImageInput("sketch", sketch, sketch_mask, mask_meaning)
+    new_lines = optional_input("new_sketch", new_sketch, new_sketch_mask, mask_meaning, polarity)
+    new_colours = optional_input("new_palette", new_palette, new_palette_mask, mask_meaning)
+    override = MaskInput.unless_empty("mask", mask)
+    count, canvas = broadcast(photo, lines, colours, new_lines, new_colours, mask=override.count if override else 1)
     source = backbone or bundled()
     model = source.model("image")
     redraw = Redraw(model, canvas, steps, sampling, realism, sketch_strength, stroke_strength)
 
-    def make(index: int, watch: Watch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         page, old = resize(lines.page(index), canvas), resize_nearest(colours.picture(index), canvas)
         new_page, new, suspect = page, old.copy(), np.zeros(canvas, bool)
         if new_lines:
@@ -81,11 +83,11 @@ def edit_layers(
                 touched = changes.enclosed_by(now, added, 0.1) | changes.enclosed_by(was, erased, 0.1)
                 painted = recoloured | patches
                 # A shape that lost its outline takes the colours round it, and paint in a new shape fills it.
-                emptied = grow(gone & ~lab.touched(was, painted), 2)
-                fill_from(new[box], emptied, now, ~grow(emptied, 2) & ~after.lines)
+                emptied = dilate(gone & ~labelmap.touched(was, painted), 2)
+                fill_from(new[box], emptied, now, ~dilate(emptied, 2) & ~after.lines)
                 gone |= emptied
                 fill_from(new[box], born & ~painted, now, painted)
-                if new_lines and (bare := born & ~lab.touched(now, painted)).any():
+                if new_lines and (bare := born & ~labelmap.touched(now, painted)).any():
                     drawing, noise = new_lines.drawing(index), Noise(seed, "palette", index)
                     bare &= ~colour_moved(new[box], now * bare, whole_before(), drawing, old)
                     if bare.any():
@@ -97,5 +99,5 @@ def edit_layers(
         noise = Noise(seed, "edit", index)
         return *redraw.apply(photo.values(index), photo.picture(index), suspect, forced, find, noise, watch), new
 
-    edited, changed, now = stacked(count, watch, make)
+    edited, changed, now = map_batch(count, watch, make)
     return edited, changed, now

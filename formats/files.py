@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from .canvas import MOST_PIXELS
+from ..drawing.colour import on_paper
+from ..drawing.sizes import MAX_PIXELS
 
 
 def open_rgba(path: Path) -> np.ndarray:
     with Image.open(path) as file:
-        if file.width * file.height > MOST_PIXELS:
+        if file.width * file.height > MAX_PIXELS:
             raise ValueError(
                 f"{path.name} is {file.width}×{file.height}, over the limit of 64 megapixels. Scale it down first."
             )
@@ -19,11 +20,6 @@ def open_rgba(path: Path) -> np.ndarray:
         # Pillow's conversion clips 16-bit grey where it should scale it.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.array(image.convert("RGBA"))
-
-
-def on_paper(picture: np.ndarray, alpha: np.ndarray, shade: int = 255) -> np.ndarray:
-    paper = Image.new("RGB", alpha.shape[::-1], (shade,) * 3)
-    return np.array(Image.composite(Image.fromarray(picture), paper, Image.fromarray(alpha)))
 
 
 def open_rgb(path: Path) -> np.ndarray:

@@ -1,6 +1,5 @@
 """ComfyUI's IMAGE (N, H, W, C) and MASK (N, H, W) tensors: their limits, batches, sizes and meaning."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
@@ -9,22 +8,9 @@ import torch
 from torch import Tensor
 
 from ..drawing import hints, marks, reading
-from ..drawing.canvas import MOST_PIXELS, Size, at_most, difference, resize, resize_mask, resize_nearest, strongest
-from ..drawing.files import on_paper
-from .watch import Watch, part
-
-MOST_ITEMS = 256
-MOST_BATCH_PIXELS = 512_000_000
-
-
-def check_limits(name: str, count: int, size: Size) -> None:
-    described = f"{name} is {count} of {size[1]}×{size[0]} pixels"
-    if min(count, *size) < 1:
-        raise ValueError(f"{described}, which is empty.")
-    if size[0] * size[1] > MOST_PIXELS:
-        raise ValueError(f"{described}, over the limit of 64 megapixels. Scale it down first.")
-    if count > MOST_ITEMS or count * size[0] * size[1] > MOST_BATCH_PIXELS:
-        raise ValueError(f"{described}, over a batch's limit of {MOST_ITEMS} pictures or 512 megapixels. Split it up.")
+from ..drawing.colour import channel_max, difference, on_paper
+from ..drawing.sizes import Size, at_most, resize, resize_mask, resize_nearest
+from .batches import batch_of, check_aspect, check_limits
 
 
 def _bytes(name: str, values: Tensor) -> np.ndarray:
@@ -35,23 +21,14 @@ def _bytes(name: str, values: Tensor) -> np.ndarray:
     return cv2.addWeighted(rows, 255, rows, 0, 0, dtype=cv2.CV_8U).reshape(floats.shape)
 
 
-def check_aspect(name: str, size: Size, other: str, canvas: Size) -> None:
-    # One per cent, and a pixel for rounding, covers the crop to a multiple of 8 that a VAE makes.
-    if abs(size[0] * canvas[1] - size[1] * canvas[0]) > 0.015 * size[0] * canvas[1] + max(*size, *canvas):
-        raise ValueError(
-            f"{name} is {size[1]}×{size[0]} and {other} is {canvas[1]}×{canvas[0]}. "
-            "Their shapes differ: crop or pad one to match the other."
-        )
-
-
-class Masks:
+class MaskInput:
     def __init__(self, name: str, masks: Tensor) -> None:
         self.name, self.masks = name, masks.reshape(-1, *masks.shape[-2:])
         self.count, self.size = len(self.masks), (masks.shape[-2], masks.shape[-1])
         check_limits(name, self.count, self.size)
 
     @classmethod
-    def unless_empty(cls, name: str, masks: Tensor | None) -> "Masks | None":
+    def unless_empty(cls, name: str, masks: Tensor | None) -> "MaskInput | None":
         """LoadImage gives a 64×64 block of zeros for a file with no mask. That counts as not connected."""
         return None if masks is None or (masks.shape[-2:] == (64, 64) and not masks.any()) else cls(name, masks)
 
@@ -64,7 +41,7 @@ class Masks:
 
 
 @dataclass
-class Layer:
+class ImageInput:
     """A batch of pictures with its mask, if any. A batch of one serves every item."""
 
     name: str
@@ -82,7 +59,7 @@ class Layer:
             )
         self.size: Size = self.images.shape[1], self.images.shape[2]
         check_limits(self.name, len(self.images), self.size)
-        self.masks = None if self.mask is None else Masks(f"{self.name}_mask", self.mask)
+        self.masks = None if self.mask is None else MaskInput(f"{self.name}_mask", self.mask)
         self.count = batch_of({self.name: len(self.images), f"{self.name}_mask": self.masks.count if self.masks else 1})
 
     def _raw(self, index: int) -> tuple[np.ndarray, np.ndarray | None, str]:
@@ -140,7 +117,7 @@ class Layer:
         picture, painted = self.paint(index, sparse=False)
         size = at_most(self.size, 128)
         small, opaque = resize_nearest(picture, size), resize_mask(painted, size)
-        black, same = strongest(small) < 8, difference(small, resize_nearest(base, size)) < 8
+        black, same = channel_max(small) < 8, difference(small, resize_nearest(base, size)) < 8
         if painted.all():
             self._need_mask(np.mean(black & ~same) > 0.5 and not (same & ~black).sum() > 0.2 * (~black).sum())
         elif self.mask_meaning == "auto" and opaque.mean() > 0.5 and same[opaque].mean() > 0.95:
@@ -149,16 +126,7 @@ class Layer:
         return picture, painted
 
 
-def batch_of(counts: dict[str, int]) -> int:
-    """Batches of 1 are repeated and equal batches are paired; anything else has no one meaning."""
-    several = {name: count for name, count in counts.items() if count != 1}
-    if len(set(several.values())) > 1:
-        listed = " and ".join(f"{name} has {count}" for name, count in several.items())
-        raise ValueError(f"Batch sizes differ: {listed}. Each must be 1 or match the others.")
-    return max(counts.values())
-
-
-def together(*layers: Layer | None, **counts: int) -> tuple[int, Size]:
+def broadcast(*layers: ImageInput | None, **counts: int) -> tuple[int, Size]:
     """The batch size that some layers share, and the first one's size, which the others are brought to."""
     given = [layer for layer in layers if layer]
     for layer in given[1:]:
@@ -168,21 +136,5 @@ def together(*layers: Layer | None, **counts: int) -> tuple[int, Size]:
     return count, given[0].size
 
 
-def optional(name: str, images: Tensor | None, *details: Tensor | str | None) -> Layer | None:
-    return None if images is None else Layer(name, images, *details)  # type: ignore[arg-type]
-
-
-def stacked(count: int, watch: Watch, make: Callable[[int, Watch], tuple[np.ndarray, ...]]) -> tuple[Tensor, ...]:
-    """Make a batch one item at a time, so that memory is bounded and an item does not depend on its batch."""
-    outputs: list[Tensor] = []
-    for index in range(count):
-        arrays = make(index, part(watch, index, count))
-        outputs = outputs or [torch.empty(count, *array.shape) for array in arrays]
-        for output, array in zip(outputs, arrays, strict=True):
-            np.divide(array, 255 if array.dtype == np.uint8 else 1, out=output[index].numpy(), dtype=np.float32)
-        watch((index + 1) / count, None)
-    return tuple(outputs)
-
-
-def dark_on_white(ink: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(255 - ink, cv2.COLOR_GRAY2RGB)
+def optional_input(name: str, images: Tensor | None, *details: Tensor | str | None) -> ImageInput | None:
+    return None if images is None else ImageInput(name, images, *details)  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ from ..samplers.bridge import truncate
 from .critic import Critic
 from .examples import Example, choose, example, noise_like
 from .folder import Picture
-from .loop import Lesson
+from .loop import Objective
 
 if not hasattr(torch.optim, "Muon"):
     raise ImportError(f"Training needs torch 2.9 or later, but this is torch {torch.__version__}. Update it.")
@@ -24,7 +24,7 @@ if not hasattr(torch.optim, "Muon"):
 _BUSIEST_SIGMA = {"sketch": 1.5, "palette": 8.0, "image": 2.0}
 
 
-class StageLesson(Lesson):
+class StageObjective(Objective):
     def __init__(
         self, architecture: Architecture, folders: Sequence[Sequence[Picture]], spin: bool, features: Path | None
     ) -> None:
@@ -48,7 +48,7 @@ class StageLesson(Lesson):
             torch.optim.AdamW(groups, betas=(0.8, 0.99), weight_decay=0, fused=True),
         ]
 
-    def on(self, device: torch.device) -> "StageLesson":
+    def on(self, device: torch.device) -> "StageObjective":
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def example(self, picture: Picture, random: np.random.Generator) -> Example:

@@ -1,0 +1,43 @@
+"""A picture as its layers: ink over shading over flats."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from . import labelmap, segments
+from .reading import Drawing
+from .sizes import Size, resize, resize_nearest, size_of
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The stages pass this among themselves, so that regions are found from pixels only where a picture comes in."""
+
+    drawing: Drawing
+    """The ink. It keeps the size at which it was read."""
+    labels: np.ndarray
+    """Each pixel's region, from 1."""
+    colours: np.ndarray
+    """(labels.max() + 1, 3): each region's flat colour."""
+    pixels: np.ndarray | None = None
+    """The palette, if it holds more than the flats, as a blurred or noised one does."""
+
+    @classmethod
+    def from_palette(cls, drawing: Drawing, palette: np.ndarray, size: Size | None = None) -> "Layers":
+        """The layers of a palette that arrives as pixels, brought to `size`."""
+        size = size or size_of(palette)
+        unmixed = resize_nearest(palette, size)
+        labels = segments.regions_of(unmixed)
+        return cls(drawing, labels, labelmap.median_colours(unmixed, labels), resize(palette, size))
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.labels)
+
+    @cached_property
+    def palette(self) -> np.ndarray:
+        return labelmap.paint(self.colours, self.labels) if self.pixels is None else self.pixels
+
+    def resized(self, size: Size) -> "Layers":
+        return replace(self, labels=resize_nearest(self.labels, size), pixels=resize(self.palette, size))

@@ -1,0 +1,1 @@
+"""Changing part of a finished picture, and keeping every other pixel."""
