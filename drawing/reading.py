@@ -26,6 +26,8 @@ class Drawing:
     ink: np.ndarray
     """How fully ink covers each pixel, from 0 to 255."""
     painted: np.ndarray
+    page: np.ndarray | None = None
+    """The picture with its lines dark. None if the lines were traced or made by us, and so have no colour."""
 
     @classmethod
     def empty(cls, size: Size) -> "Drawing":
@@ -38,6 +40,13 @@ class Drawing:
     @cached_property
     def lines(self) -> np.ndarray:
         return self.ink > 127
+
+    @cached_property
+    def ink_colour(self) -> np.ndarray:
+        """The ink's own colour, free of the paper's at soft edges. With `ink` as its alpha, it is the line layer."""
+        if self.page is None:
+            return np.zeros((*self.size, 3), np.uint8)
+        return cv2.erode(self.page, paper.square(5))
 
     def is_blank(self) -> bool:
         """No lines, no paint, and no more change of tone than uneven light gives to an empty page."""
@@ -166,7 +175,7 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
         # Four pixels hold no line, and OpenCV would take them for a colour.
         return replace(Drawing.empty(size), picture=picture)
     if polarity != "light lines" and _is_clean(picture):
-        return Drawing(picture, _ink(255 - picture[..., 0])[0], np.zeros(size, bool))
+        return Drawing(picture, _ink(255 - picture[..., 0])[0], np.zeros(size, bool), picture)
     light = paper.has_light_lines(picture) if polarity == "auto" else polarity == "light lines"
     page = cv2.bitwise_not(picture) if light else picture
     small = resize(page, at_most(size, WORKING_SIDE))
@@ -186,7 +195,7 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
     drawn = pen.skeletonize(resize_mask(ink > 127, at_most(size, _CENTRE_SIDE), 0.1)) if painted.any() else None
     if drawn is not None and drawn.sum() < 0.5 * drawn.size**0.5 + _outline_length(painted, size_of(drawn)) / 8:
         return Drawing(picture, _traced(picture), painted)
-    return Drawing(picture, ink, painted & (ink <= 127))
+    return Drawing(picture, ink, painted & (ink <= 127), page)
 
 
 def _outline_length(painted: np.ndarray, size: Size) -> float:

@@ -16,7 +16,7 @@ from ..formats.tensors import to_array
 from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .palette import flats, plan_strokes
+from .palette import complete_strokes
 
 REALISM = 0.6
 
@@ -57,9 +57,7 @@ def render(
         filled = paint[0]
         if not paint[1].all():
             noise = Noise(seed, "palette", first_item + index)
-            filled = flats(
-                backbone.model("palette"), drawing, plan_strokes(drawing, paint), noise, watch=subtask(watch, 0, 2)
-            )
+            filled = complete_strokes(backbone.model("palette"), drawing, paint, noise, subtask(watch, 0, 2)).palette
             watch = subtask(watch, 1, 2)
         layers = model.ink(drawing, size), resize(filled, size), np.ones(size, bool)
         brief = Brief(*layers, 0.0, sketch_strength, stroke_strength * (1 - model.loosening * beyond), concat_until)

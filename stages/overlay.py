@@ -4,21 +4,12 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..drawing.reading import Drawing
 from ..drawing.sizes import resize, size_of
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, broadcast
 from ..samplers.callbacks import Callback, no_callback
 
 OVERLAY_STYLES = ("original ink", "half black")
-
-
-def _ink_colour(drawing: Drawing) -> np.ndarray:
-    """The colours of the lines as drawn, made dark if they were light. Lines traced from a photo have none."""
-    if drawing.painted.all():
-        return np.zeros_like(drawing.picture)
-    light = drawing.lines.any() and drawing.picture[drawing.lines].mean() > drawing.picture.mean()
-    return 255 - drawing.picture if light else drawing.picture
 
 
 def overlay(
@@ -40,7 +31,7 @@ def overlay(
     def make(index: int, watch: Callback) -> tuple[np.ndarray]:
         picture, drawing = below.picture(index), lines.drawing(index)
         size = size_of(picture)
-        inked = picture // 2 if style == "half black" else np.minimum(picture, resize(_ink_colour(drawing), size))
+        inked = picture // 2 if style == "half black" else resize(drawing.ink_colour, size)
         cover = resize(drawing.ink, size) * np.float32(opacity / 255)
         return (cv2.blendLinear(inked, picture, cover, 1 - cover),)
 

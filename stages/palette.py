@@ -12,6 +12,7 @@ from ..drawing import hints as dabs
 from ..drawing import labelmap, proposal, regions
 from ..drawing import swatches as swatch
 from ..drawing.colour import dark_on_white
+from ..drawing.layers import Layers
 from ..drawing.morphology import dilate
 from ..drawing.reading import WORKING_SIDE, Drawing
 from ..drawing.sizes import Size, at_most, resize, resize_mask, resize_nearest, size_of
@@ -84,7 +85,7 @@ def flats(
     sampling: Sampling | None = None,
     swatches: np.ndarray | None = None,
     watch: Callback = no_callback,
-) -> np.ndarray:
+) -> Layers:
     """Complete a plan with the model's colours, at the drawing's full size."""
     labels = labelmap.relabel(plan.labels)
     colours, settled = _table(plan, labels)
@@ -97,7 +98,15 @@ def flats(
         colours[free] = (
             proposed[free] if swatches is None or not len(swatches) else swatch.snap(proposed[free], swatches)
         )
-    return labelmap.paint(colours, regions.enlarge(labels, drawing.lines))
+    return Layers(drawing, regions.enlarge(labels, drawing.lines), colours)
+
+
+def complete_strokes(
+    model: Model, drawing: Drawing, strokes: Paint | None, noise: Noise, callback: Callback = no_callback
+) -> Layers:
+    """Flats for a sketch with partial strokes, which keep their shapes, or with none. The model colours the rest."""
+    plan = plan_strokes(drawing, strokes) if strokes else plan_regions(drawing, None, regions.GAP)
+    return flats(model, drawing, plan, noise, watch=callback)
 
 
 def _without_lines(hints: Paint, drawing: Drawing) -> Paint:
@@ -142,9 +151,8 @@ def colour_flats(
     def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray]:
         drawing, noise = lines.drawing(index), Noise(seed, "palette", first_item + index)
         allowed = np.vstack([typed, swatch.from_picture(card.picture(index))]) if card else typed
-        return flats(model, drawing, planned(index % inputs), noise, sampling, allowed, watch), dark_on_white(
-            drawing.ink
-        )
+        layers = flats(model, drawing, planned(index % inputs), noise, sampling, allowed, watch)
+        return layers.palette, dark_on_white(drawing.ink)
 
     palette, read = map_batch(count, watch, make)
     return palette, read
