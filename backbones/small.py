@@ -15,7 +15,7 @@ from ..drawing.colour import channel_max
 from ..drawing.reading import Drawing
 from ..drawing.sizes import Size, fitted, scaled, with_area
 from ..formats.tensors import to_tensor
-from ..networks.device import Placement, fast_dtype
+from ..networks.device import Placement
 from ..networks.stage import STAGES, Conditions, StageNetwork
 from ..networks.weights import BUNDLED, load_stage, read_architecture
 from ..samplers.guidance import around_joint, blend
@@ -138,7 +138,7 @@ class SmallNetworks:
 
     def model(self, stage: str) -> SmallModel:
         if stage not in self._models:
-            network = load_stage(self.files[stage], stage, fast_dtype(self.place.device))
+            network = load_stage(self.files[stage], stage, self.place.dtype)
             self._models[stage] = SmallModel(network, self.subject, self.place)
         return self._models[stage]
 

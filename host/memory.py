@@ -10,10 +10,22 @@ from torch import nn
 from ..backbones.small import SmallNetworks
 from ..networks.device import Placement
 
+# float16 is left out, as the networks are trained with bfloat16's range. `--fp16-unet` still asks for it.
+_DTYPES = [torch.bfloat16, torch.float32]
+
+
+def _chosen_dtype(device: torch.device) -> torch.dtype:
+    """What ComfyUI would run a diffusion model in. Its 8-bit formats only store weights, and MPS has no float64."""
+    chosen = model_management.unet_dtype(device, supported_dtypes=_DTYPES)
+    if chosen in (torch.float16, *_DTYPES):
+        return chosen
+    return model_management.unet_manual_cast(chosen, device, _DTYPES) or torch.float32
+
 
 class ManagedPlacement(Placement):
     def __init__(self) -> None:
-        super().__init__(model_management.get_torch_device())
+        device = model_management.get_torch_device()
+        super().__init__(device, _chosen_dtype(device))
         self._patchers: dict[nn.Module, ModelPatcher] = {}
 
     def __call__(self, network: nn.Module, memory: int) -> torch.device:
