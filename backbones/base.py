@@ -1,102 +1,29 @@
-"""What the stages need of a model: a denoiser, and a codec between pixels and its state."""
+"""What the stages need of a backbone: a batched denoiser, a codec, and a few settings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..drawing.layers import Layers
 from ..drawing.reading import Drawing
 from ..drawing.sizes import Size
 from ..formats.tensors import to_tensor
-from ..networks.stage import overlay
-from ..samplers.levels import Sampling
-from ..samplers.loop import Denoiser
-
-Result = TypeVar("Result")
-Work = Callable[[Denoiser, torch.device], Result]
+from ..networks.conditioning import Conditioning, overlay
+from ..samplers.guidance import PassWeights, around_joint
+from ..samplers.levels import Levels
 
 
-@dataclass(frozen=True)
-class Brief:
-    """The layers that a model draws from, at its working size."""
+class Codec:
+    """Between pixels, from -1 to 1, and a denoiser's state. This one serves models that work on pixels."""
 
-    ink: np.ndarray
-    palette: np.ndarray
-    painted: np.ndarray
-    """Where the palette counts."""
-    intensity: float = 0.0
-    sketch_strength: float = 1.0
-    stroke_strength: float = 1.0
-    concat_until: float = 1.0
-
-    @classmethod
-    def blank(cls, size: Size, intensity: float = 0.0) -> "Brief":
-        return cls(np.zeros(size, np.uint8), np.full((*size, 3), 128, np.uint8), np.zeros(size, bool), intensity)
-
-    def coverage(self) -> Tensor:
-        return (to_tensor(self.ink) + 1) / 2
-
-    def overlay(self) -> Tensor:
-        return overlay(self.coverage() * min(self.sketch_strength, 2), to_tensor(self.palette))
-
-
-class Model(ABC):
-    """A backbone at one stage. The defaults suit a model that works on pixels."""
-
-    sampling: Sampling
-    limits: tuple[float, float]
-    """The lowest and highest noise levels that it knows."""
-    last_sigma: float
-    starts: tuple[float, float]
-    """Where a run starts at realism 0 and at realism 1."""
-    drafts = False
-    """Whether it draws finished pictures even for the first two stages, which then trace or flatten them."""
-    line_pull = 0.0
-    """How hard lines are pulled into its estimates. A model trained on lines needs none."""
-    colour_until = 0.6
-    """The share of the steps in which colour is pulled. The last steps heal the borders."""
-    loosening = 0.0
-    """The share of its colour guidance that it gives up at realism 1. Told its colours, it has no other freedom."""
-    proposal_strength = 1.0
-    """The sketch strength with which it proposes flats."""
     colour_axes = torch.eye(3)
-    pen_width = 2.0
-    multiple = 1
-    """Of which the sides of a working size are."""
-    least_context = 80
-    """The smallest crop that it draws well, in working pixels."""
-
-    @abstractmethod
-    def working_size(self, canvas: Size) -> Size: ...
-
-    @abstractmethod
-    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
-        """Load the model and hand its denoiser to `work`, which will visit `sigmas`."""
-
-    def start_at(self, realism: float) -> float:
-        if not 0 <= realism <= 1:
-            raise ValueError(f"Realism runs from 0 to 1, not {realism}.")
-        return self.starts[0] * (self.starts[1] / self.starts[0]) ** realism
-
-    def with_steps(self, steps: int) -> Sampling:
-        """The model's own sampling, with its own number of steps if `steps` is 0."""
-        return replace(self.sampling, steps=steps or self.sampling.steps)
-
-    def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
-        """A drawing's lines, as this model knows lines."""
-        return drawing.redrawn(size, self.pen_width)
-
-    def origin(self, brief: Brief) -> Tensor:
-        """The state y that a run starts from, before noise."""
-        return self.encode(brief.overlay())
-
-    def colour_reference(self, brief: Brief, origin: Tensor) -> Tensor:
-        """A state with the palette's colours."""
-        return to_tensor(brief.palette)
+    """(state channels, 3): how a state shows as RGB."""
 
     def encode(self, pixels: Tensor) -> Tensor:
         return pixels
@@ -104,10 +31,104 @@ class Model(ABC):
     def decode(self, state: Tensor) -> Tensor:
         return state
 
+    def clip(self, state: Tensor) -> Tensor:
+        return state.clamp(-1, 1)
+
     def preview(self, state: Tensor) -> Tensor:
         """A quick look at a state, as pixels."""
         return torch.einsum("bchw,cd->bdhw", state, self.colour_axes.to(state))
 
 
+@dataclass(frozen=True)
+class Sizing:
+    fit: Callable[[Size, int, int], Size]
+    """(the canvas, `side`, `multiple`) -> the size at which the model draws it"""
+    side: int
+    multiple: int = 1
+    min_crop: int = 80
+    """The smallest crop that the model draws well, in working pixels."""
+    pen_width: float = 2.0
+
+    def working_size(self, canvas: Size) -> Size:
+        return self.fit(canvas, self.side, self.multiple)
+
+
+@dataclass(frozen=True)
+class Guidance:
+    passes: Callable[[float, float], PassWeights] = around_joint
+    """(sketch strength, stroke strength) -> the passes of a step"""
+    line_pull: float = 0.0
+    """How hard lines are pulled into the estimates. A model trained on lines needs none."""
+    colour_until: float = 0.6
+    """The share of the steps in which colour is pulled. The last steps heal the borders."""
+    stroke_falloff: float = 0.0
+    """The share of the stroke strength that is given up at realism 1. Told its colours, it has no other freedom."""
+    proposal_strength: float = 1.0
+    """The sketch strength with which the model proposes flats."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    levels: Levels
+    sigma_range: tuple[float, float]
+    """The lowest and highest noise levels that the model knows."""
+    sizing: Sizing
+    guidance: Guidance
+    drafts: bool = False
+    """Whether it draws finished pictures even for the first two stages, which then trace or flatten them."""
+
+    def start(self, realism: float) -> float:
+        """The noise level at which a run starts."""
+        if not 0 <= realism <= 1:
+            raise ValueError(f"Realism runs from 0 to 1, not {realism}.")
+        low, high = self.levels.first
+        return low * (min(high, self.sigma_range[1]) / low) ** realism
+
+
+class Model(ABC):
+    """A backbone at one stage."""
+
+    settings: Settings
+    device: torch.device
+    codec = Codec()
+
+    @abstractmethod
+    def denoise(self, state: Tensor, sigma: float, conditioning: Conditioning) -> Tensor:
+        """The estimate of x0 from a batch of states x0 + sigma eps. It runs inside `loaded`."""
+
+    @abstractmethod
+    def loaded(self, conditioning: Conditioning, sigmas: Sequence[float]) -> AbstractContextManager[Conditioning]:
+        """Keep the model on its device for a run down `sigmas`. Gives the conditioning as `denoise` takes it."""
+
+    def condition(self, layers: Layers, intensity: float = 0.0) -> Conditioning:
+        """One picture's layers, already at the working size, as a batch of one."""
+        return conditioning_of(self.ink(layers.drawing, layers.size), layers.palette, layers.labels, intensity)
+
+    def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
+        """A drawing's lines, as this model knows lines."""
+        return drawing.redrawn(size, self.settings.sizing.pen_width)
+
+    def origin(self, conditioning: Conditioning, sketch_strength: float = 1.0) -> Tensor:
+        """The state y that a run starts from, before noise."""
+        return self.codec.encode(overlay(conditioning.ink * min(sketch_strength, 2), conditioning.palette))
+
+    def colour_reference(self, conditioning: Conditioning) -> Tensor:
+        """A state with the palette's colours."""
+        return conditioning.palette
+
+
 class Backbone(Protocol):
     def model(self, stage: str) -> Model: ...
+
+
+def conditioning_of(ink: np.ndarray, palette: np.ndarray, labels: np.ndarray, intensity: float = 0.0) -> Conditioning:
+    return Conditioning(
+        ink=(to_tensor(ink) + 1) / 2,
+        palette=to_tensor(palette),
+        has_ink=torch.tensor([float(ink.any())]),
+        has_palette=torch.tensor([float(labels.any())]),
+        concatenated=torch.ones(1),
+        intensity=torch.tensor([intensity], dtype=torch.float32),
+        subject=torch.zeros(1, dtype=torch.long),
+        labels=torch.from_numpy(labels)[None, None],
+    )

@@ -1,53 +1,48 @@
 """A released DiSS checkpoint as a backbone."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing.sizes import Size, with_area
-from ..formats.tensors import to_tensor
+from ..drawing.sizes import with_area
+from ..networks.conditioning import Conditioning, per_item
 from ..networks.device import Placement
 from ..networks.diss import WIDTHS, DissNetwork, load_diss
-from ..samplers.guidance import around_null, blend
-from ..samplers.levels import Sampling
-from .base import Brief, Model, Result, Work
+from ..networks.stage_table import STAGES
+from ..samplers.guidance import around_null
+from .base import Guidance, Model, Settings, Sizing
 
 SIGMAS = np.sqrt(1 / np.cumprod(1 - np.linspace(1e-4, 0.02, 1000)) - 1)
 """The noise level of each of its timesteps."""
+_BYTES_PER_PIXEL = 5000
 
 
 class DissModel(Model):
-    drafts = True
-    limits = float(SIGMAS[0]), float(SIGMAS[-1])
-    starts = 0.5, limits[1]
-    multiple = 2 ** (len(WIDTHS) - 1)
-    least_context = 256
-
     def __init__(self, network: DissNetwork, stage: str, place: Placement) -> None:
-        self.network, self.place = network, place
-        self.sampling = Sampling(20 if stage == "image" else 10, second_order=True)
-        self.last_sigma = 0.03 if stage == "image" else 0.3
-
-    def working_size(self, canvas: Size) -> Size:
-        return with_area(canvas, 512, self.multiple)
-
-    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
-        weights = around_null(
-            brief.sketch_strength * bool(brief.ink.any()), brief.stroke_strength * bool(brief.painted.any())
+        self.network, self.place, self.device = network, place, place.device
+        self.settings = Settings(
+            STAGES[stage].diss,
+            (float(SIGMAS[0]), float(SIGMAS[-1])),
+            Sizing(with_area, 512, multiple=2 ** (len(WIDTHS) - 1), min_crop=256),
+            Guidance(around_null),
+            drafts=True,
         )
-        device = self.place(self.network, 5000 * len(weights) * brief.ink.size)
-        sketch = 1 - 2 * brief.coverage()
-        strokes = to_tensor(np.where(brief.painted[..., None], brief.palette, np.uint8(255)))
-        given = torch.cat([torch.cat([sketch * lines, strokes * paint], 1) for lines, paint in weights]).to(device)
 
-        def denoise(u: Tensor, sigma: float, done: float) -> Tensor:
-            timestep = u.new_full((len(given),), float(np.interp(np.log(sigma), np.log(SIGMAS), np.arange(1000))))
-            x = (u / (1 + sigma**2) ** 0.5).expand(len(given), -1, -1, -1)
-            return (u - sigma * blend(self.network(torch.cat([x, given], 1), timestep), weights)).clamp(-1, 1)
+    @contextmanager
+    def loaded(self, conditioning: Conditioning, sigmas: Sequence[float]) -> Iterator[Conditioning]:
+        yield conditioning.to(self.place(self.network, _BYTES_PER_PIXEL * conditioning.ink.numel()))
 
-        return work(denoise, device)
+    def denoise(self, state: Tensor, sigma: float, conditioning: Conditioning) -> Tensor:
+        """Its sketch is black on white, and its strokes are white where they are unpainted."""
+        assert conditioning.labels is not None
+        sketch = (1 - 2 * conditioning.ink) * per_item(conditioning.has_ink)
+        strokes = conditioning.palette.masked_fill(conditioning.labels == 0, 1) * per_item(conditioning.has_palette)
+        timestep = state.new_full((len(state),), float(np.interp(np.log(sigma), np.log(SIGMAS), np.arange(1000))))
+        return state - sigma * self.network(torch.cat([state / (1 + sigma**2) ** 0.5, sketch, strokes], 1), timestep)
 
 
 class Diss:

@@ -1,112 +1,117 @@
 """One guided run of a model, the same for every stage and backbone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from ..drawing.sizes import resize, resize_nearest
-from ..formats.tensors import to_array, to_tensor
+from ..formats.tensors import to_array
+from ..networks.conditioning import Conditioning
 from ..samplers.callbacks import Callback, no_callback
-from ..samplers.guidance import Pull, colour_projection, low_pass, region_means
+from ..samplers.guidance import Pull, blend, colour_pull, low_pass, merged
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser, sample
 from ..samplers.noise import Noise
-from .base import Brief, Model, Result, Work
+from .base import Model
 
 _LINES_UNTIL = 0.6
+# A cell of the state counts as a line once ink covers this much of it.
+_INKED_CELL = 64 / 255
 
 
-def colour_hold(realism: float) -> float:
-    """The share of a region's colour error that is taken back."""
-    return 1 - realism**3
+@dataclass(frozen=True)
+class Strengths:
+    sketch: float = 1.0
+    stroke: float = 1.0
+    colour: float = 1.0
+    """The share of a region's colour error that is taken back, at a stroke strength of 1."""
+    concat_until: float = 1.0
+
+    @property
+    def colour_pull(self) -> float:
+        return min(1.0, self.colour * self.stroke)
 
 
-@dataclass
-class Run:
-    model: Model
-    brief: Brief
-    sampling: Sampling
-    regions: np.ndarray | None = None
-    """The palette's regions, at the brief's size. Without them, colour is free."""
-    realism: float = 1.0
-    hold: float = 1.0
-    watch: Callback = no_callback
-    sigmas: list[float] = field(init=False)
-    origin: Tensor = field(init=False)
+_FULL_STRENGTH = Strengths()
 
-    def __post_init__(self) -> None:
-        self.sigmas = self.sampling.levels(self.model.start_at(self.realism), self.model.last_sigma, self.model.limits)
-        self.origin = self.model.origin(self.brief)
-        self.hold = min(1.0, self.hold * self.brief.stroke_strength)
 
-    def _pulls(self, device: torch.device) -> list[Pull]:
-        model, brief, pulls = self.model, self.brief, []
-        size = self.origin.shape[2], self.origin.shape[3]
+class GuidedSampler:
+    """`realism` sets the noise level at which the run starts."""
 
-        def at_state_size(layer: np.ndarray) -> Tensor:
-            return torch.from_numpy(resize(layer.astype(np.float32), size)).to(device)
+    def __init__(
+        self,
+        model: Model,
+        conditioning: Conditioning,
+        sampling: Sampling | None = None,
+        realism: float = 1.0,
+        strengths: Strengths = _FULL_STRENGTH,
+        callback: Callback = no_callback,
+    ) -> None:
+        levels, sigma_range = model.settings.levels, model.settings.sigma_range
+        self.model, self.strengths, self.callback = model, strengths, callback
+        self.sampling = sampling or levels.sampling
+        self.sigmas = self.sampling.levels(model.settings.start(realism), levels.last, sigma_range)
+        self.origin = model.origin(conditioning, strengths.sketch)
+        self.conditioning = replace(conditioning, origin=self.origin)
 
-        if model.line_pull and brief.ink.any():
-            near = (at_state_size(brief.ink) / 64).clamp(max=1)
-            smooth = low_pass([max(1, side // 4) for side in size], torch.ones_like(near))
-            strength = near * min(1.0, model.line_pull * brief.sketch_strength)
-            pulls.append(Pull(self.origin.to(device), lambda x: x - smooth(x), strength, until=_LINES_UNTIL))
-        if self.regions is not None and model.colour_until and brief.painted.any():
-            painted = at_state_size(brief.painted)
-            # The origin is darker on the lines than the palette is, so those cells count for little.
-            weight = painted * (1 - at_state_size(brief.ink) / 64).clamp(min=0.02)
-            means = region_means(torch.from_numpy(resize_nearest(self.regions, size)).long(), weight)
-            reference = model.colour_reference(brief, self.origin).to(device)
-            projection = colour_projection(model.colour_axes).to(device)
-            pulls.append(Pull(reference, means, painted * self.hold, projection, model.colour_until))
-        return pulls
+    def sample(self, noise: Noise) -> list[np.ndarray]:
+        """Each item's picture."""
+        with self.denoiser() as denoise:
+            start = (self.origin + self.sigmas[0] * noise(0, self.origin)).to(self.model.device)
+            add_noise = noise.predrawn(start, self.sigmas, self.sampling.eta)
+            state = sample(denoise, start, self.sigmas, self.sampling, add_noise)
+        return self.decode(state)
 
-    def with_denoiser(self, work: Work[Result]) -> Result:
-        """Hand `work` the model's denoiser, guided and watched."""
+    @contextmanager
+    def denoiser(self) -> Iterator[Denoiser]:
+        """The model's denoiser, with its passes blended and its estimates pulled toward the layers."""
+        model, strengths, items = self.model, self.strengths, self.conditioning
+        passes = model.settings.guidance.passes(strengths.sketch, strengths.stroke)
+        weights = merged(passes, bool(items.has_ink.any()), bool(items.has_palette.any()))
+        with torch.no_grad(), model.loaded(items.for_passes(list(weights)), self.sigmas) as shown:
+            hidden, pulls = replace(shown, concatenated=torch.zeros_like(shown.concatenated)), self._pulls()
 
-        def guide(denoise: Denoiser, device: torch.device) -> Result:
-            pulls = self._pulls(device)
-
-            def guided(u: Tensor, sigma: float, done: float) -> Tensor:
-                x0 = denoise(u, sigma, done)
-                for pull in pulls:
-                    x0 = pull(x0) if done < pull.until else x0
-                self.watch(done + 1 / (len(self.sigmas) - 1), lambda: self.model.preview(x0))
+            def denoise(u: Tensor, sigma: float) -> Tensor:
+                step, steps = self.sigmas.index(sigma), len(self.sigmas) - 1
+                given = shown if step / steps < strengths.concat_until else hidden
+                x0 = model.codec.clip(blend(model.denoise(u.repeat(len(weights), 1, 1, 1), sigma, given), weights))
+                for pull, until in pulls:
+                    x0 = pull(x0) if step / steps < until else x0
+                self.callback((step + 1) / steps, lambda: model.codec.preview(x0))
                 return x0
 
-            return work(guided, device)
+            yield denoise
 
-        with torch.no_grad():
-            return self.model.run(self.brief, self.origin, self.sigmas, guide)
-
-    def draw(self, noise: Noise) -> np.ndarray:
-        def work(denoise: Denoiser, device: torch.device) -> Tensor:
-            start = (self.origin + self.sigmas[0] * noise(0, self.origin)).to(device)
-            return sample(
-                denoise, start, self.sigmas, self.sampling, noise.ahead(start, self.sigmas, self.sampling.eta)
-            )
-
-        return self.decoded(self.with_denoiser(work))
-
-    def decoded(self, state: Tensor) -> np.ndarray:
-        pixels = self.model.decode(state)
+    def decode(self, state: Tensor) -> list[np.ndarray]:
+        pixels = self.model.codec.decode(state)
         if not (state.isfinite().all() and pixels.isfinite().all()):
             raise FloatingPointError(
                 "The model gave NaN. Its file is damaged, or half precision overflowed: try --force-fp32."
             )
-        return to_array(pixels)
+        return [to_array(item) for item in pixels.split(1)]
 
+    def _pulls(self) -> list[tuple[Pull, float]]:
+        """Each pull, and the share of the steps in which it acts."""
+        model, given, pulls = self.model, self.conditioning, []
+        guidance, size = model.settings.guidance, self.origin.shape[2:]
 
-def close_colours(picture: np.ndarray, target: np.ndarray, regions: np.ndarray, hold: float) -> np.ndarray:
-    """Move each region's mean colour toward the target's, in pixels, and leave its texture as it is."""
-    means = region_means(torch.from_numpy(regions).long(), torch.ones(regions.shape))
-    pixels = to_tensor(picture)
-    goal = torch.lerp(pixels, to_tensor(target), hold)
-    # Soft corrections print no borders into smooth areas. Later rounds mend what blur and clipping lost.
-    for softness in (3.0, 1.5, 0.7):
-        change = means(goal - pixels)[0].permute(1, 2, 0).contiguous().numpy()
-        pixels = (pixels + torch.from_numpy(cv2.GaussianBlur(change, (0, 0), softness)).permute(2, 0, 1)).clamp(-1, 1)
-    return to_array(pixels)
+        def at_state_size(layer: Tensor) -> Tensor:
+            return F.interpolate(layer.float(), size, mode="area").to(model.device)
+
+        if guidance.line_pull and given.has_ink.any():
+            on_lines = (at_state_size(given.ink) / _INKED_CELL).clamp(max=1)
+            smooth = low_pass([max(1, side // 4) for side in size], torch.ones_like(on_lines))
+            strength = on_lines * min(1.0, guidance.line_pull * self.strengths.sketch)
+            pulls.append((Pull(self.origin.to(model.device), lambda x: x - smooth(x), strength), _LINES_UNTIL))
+        if guidance.colour_until and given.labels is not None and given.labels.any():
+            painted = at_state_size(given.labels > 0)
+            # The origin is darker on the lines than the palette is, so those cells count for little.
+            weight = painted * (1 - at_state_size(given.ink) / _INKED_CELL).clamp(min=0.02)
+            reference, strength = model.colour_reference(given).to(model.device), painted * self.strengths.colour_pull
+            pull = colour_pull(reference, given.labels, weight, strength, model.codec.colour_axes)
+            pulls.append((pull, guidance.colour_until))
+        return pulls

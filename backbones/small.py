@@ -1,6 +1,7 @@
 """The small pixel networks as a backbone: the bundled weights, or a user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,99 +13,77 @@ from torch import Tensor
 
 from ..drawing import pen
 from ..drawing.colour import channel_max
+from ..drawing.layers import Layers
 from ..drawing.reading import Drawing
-from ..drawing.sizes import Size, fitted, scaled, with_area
-from ..formats.tensors import to_tensor
+from ..drawing.sizes import Size, fitted, scaled, square, with_area
+from ..networks.conditioning import Conditioning, per_item
 from ..networks.device import Placement
-from ..networks.stage import STAGES, Conditions, StageNetwork
+from ..networks.stage import StageNetwork
+from ..networks.stage_table import STAGES
 from ..networks.weights import BUNDLED, load_stage, read_architecture
-from ..samplers.guidance import around_joint, blend
-from ..samplers.levels import Sampling
-from .base import Brief, Model, Result, Work
+from .base import Codec, Guidance, Model, Settings, Sizing
 
-_SAMPLING = {
-    "sketch": Sampling(16, eta=1.0, second_order=True),
-    "palette": Sampling(5, second_order=True),
-    "image": Sampling(4, eta=1.0, spacing="geometric"),
-}
-_LAST_SIGMA = {"sketch": 0.15, "palette": 0.6, "image": 1.0}
-_CREASE = 0.4
+_CREASE_DEPTH = 0.4
+_BYTES_PER_PIXEL = 1000
 
 
-def _creased(brief: Brief) -> Tensor:
-    """The palette with a crease along each line that parts no colours, such as a whisker or a vein.
-
-    The image network trusts colours far more than lines, and would let those lines go.
-    """
-    edges = channel_max(cv2.morphologyEx(brief.palette, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)))
-    depth = torch.from_numpy((1 - edges / np.float32(60)).clip(0)) * brief.coverage() * _CREASE
-    palette = to_tensor(brief.palette)
-    # A dark flat has no room for a shadow, so its crease is a highlight.
-    return torch.lerp(palette, torch.where(palette.amax(1, keepdim=True) < -0.6, 0.0, -1.0), depth)
+class _InkCodec(Codec):
+    colour_axes = -torch.ones(1, 3)
 
 
 class SmallModel(Model):
-    loosening = 0.5
-    # Unguided, it often gives a freehand shape and its ground the same colour.
-    proposal_strength = 1.8
-
     def __init__(self, network: StageNetwork, subject: str, place: Placement) -> None:
-        self.network, self.place = network, place
-        self.architecture = architecture = network.architecture
+        self.network, self.place, self.device = network, place, place.device
+        architecture, stage = network.architecture, network.stage
         self.subject = 1 + architecture.subjects.index(subject) if subject in architecture.subjects else 0
-        self.sampling, self.last_sigma = _SAMPLING[architecture.stage], _LAST_SIGMA[architecture.stage]
-        self.limits = architecture.sigma_min, architecture.sigma_max
-        self.starts = 3.0, architecture.sigma_max
-        if architecture.stage == "sketch":
-            self.colour_axes = -torch.ones(1, 3)
-        # Hints reach the palette network only through the pull; the image network is told its colours.
-        self.colour_until = 1.0 if architecture.stage == "palette" else 0.0
-
-    def working_size(self, canvas: Size) -> Size:
-        side = self.architecture.side
-        if self.architecture.stage == "sketch":
-            return side, side
-        if self.architecture.stage == "palette":
-            return with_area(canvas, side)
-        return fitted(canvas, side)
+        self.codec = Codec() if stage.takes_ink else _InkCodec()
+        self.settings = Settings(
+            stage.small,
+            (architecture.sigma_min, architecture.sigma_max),
+            Sizing(fitted if stage.takes_palette else with_area if stage.takes_ink else square, architecture.side),
+            # Hints reach a network that is not told its colours only through the pull. Unguided by the
+            # sketch, such a network often gives a freehand shape and its ground the same colour.
+            Guidance(colour_until=float(not stage.takes_palette), stroke_falloff=0.5, proposal_strength=1.8),
+        )
 
     def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
-        if self.architecture.stage == "image":
+        if self.network.stage.takes_palette:
             return super().ink(drawing, size)
         return pen.coarse(super().ink(drawing, scaled(size, 4)), size)
 
-    def _conditions(self, brief: Brief, layers: list[tuple[bool, bool]], device: torch.device) -> Conditions:
-        def each(values: list[float]) -> Tensor:
-            return torch.tensor(values, dtype=torch.float32, device=device)
+    def condition(self, layers: Layers, intensity: float = 0.0) -> Conditioning:
+        given = replace(super().condition(layers, intensity), subject=torch.tensor([self.subject]))
+        if not self.network.stage.takes_palette:
+            return replace(given, has_palette=torch.zeros(1))
+        return replace(given, features=_creases(layers.palette, given))
 
-        count, plain = len(layers), to_tensor(brief.palette)
-        creased = _creased(brief) if self.architecture.stage == "image" else plain
-        return Conditions(
-            ink=brief.coverage().to(device).expand(count, -1, -1, -1),
-            palette=torch.cat([creased if sketch else plain for sketch, _ in layers]).to(device),
-            has_ink=each([sketch and bool(brief.ink.any()) for sketch, _ in layers]),
-            has_palette=each([stroke and self.architecture.stage == "image" for _, stroke in layers]),
-            concatenated=each([1] * count),
-            intensity=each([brief.intensity] * count),
-            subject=each([self.subject] * count).long(),
-        )
+    def origin(self, conditioning: Conditioning, sketch_strength: float = 1.0) -> Tensor:
+        return self.network.origin(_creased(conditioning))
 
-    def origin(self, brief: Brief) -> Tensor:
-        return self.network.origin(self._conditions(brief, [(True, True)], torch.device("cpu")))
+    @contextmanager
+    def loaded(self, conditioning: Conditioning, sigmas: Sequence[float]) -> Iterator[Conditioning]:
+        yield _creased(conditioning).to(self.place(self.network, _BYTES_PER_PIXEL * conditioning.ink.numel()))
 
-    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
-        weights = around_joint(brief.sketch_strength, brief.stroke_strength)
-        count = len(weights)
-        device = self.place(self.network, 1000 * count * brief.ink.size)
-        shown = self._conditions(brief, list(weights), device)
-        hidden = replace(shown, concatenated=torch.zeros_like(shown.concatenated))
+    def denoise(self, state: Tensor, sigma: float, conditioning: Conditioning) -> Tensor:
+        level, a = (state.new_full((len(state),), one) for one in (sigma, float(self.network.schedule.weight(sigma))))
+        return self.network(state, level, a, conditioning)
 
-        def denoise(u: Tensor, sigma: float, done: float) -> Tensor:
-            level, a = u.new_full((count,), sigma), u.new_full((count,), float(self.network.schedule.weight(sigma)))
-            passes = self.network(u.expand(count, -1, -1, -1), level, a, shown if done < brief.concat_until else hidden)
-            return blend(passes, weights).clamp(-1, 1)
 
-        return work(denoise, device)
+def _creases(palette: np.ndarray, given: Conditioning) -> Tensor:
+    """A change to the palette along each line that parts no colours, such as a whisker or a vein.
+
+    The image network trusts colours far more than lines, and would let those lines go.
+    """
+    edges = channel_max(cv2.morphologyEx(palette, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)))
+    depth = torch.from_numpy((1 - edges / np.float32(60)).clip(0)) * given.ink * _CREASE_DEPTH
+    # A dark flat has no room for a shadow, so its crease is a highlight.
+    return depth * (torch.where(given.palette.amax(1, keepdim=True) < -0.6, 0.0, -1.0) - given.palette)
+
+
+def _creased(given: Conditioning) -> Conditioning:
+    if given.features is None:
+        return given
+    return replace(given, palette=given.palette.addcmul(given.features, per_item(given.has_ink)), features=None)
 
 
 class SmallNetworks:

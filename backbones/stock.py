@@ -2,27 +2,26 @@
 
 from torch import Tensor
 
-from ..samplers.levels import Sampling
-from .base import Brief, Model
+from ..drawing.sizes import fitted, with_area
+from ..networks.conditioning import Conditioning
+from ..networks.stage_table import STAGES
+from ..samplers.guidance import single_pass
+from .base import Guidance, Model, Settings, Sizing
 
-_STEPS = {"sketch": 8, "palette": 6, "image": 8}
-# A palette's draft must keep to the sketch, so it starts lower than a picture from nothing does.
-_HIGHEST_START = {"sketch": 14.6, "palette": 6.0, "image": 14.6}
-_LAST_SIGMA = {"sketch": 0.3, "palette": 0.5, "image": 0.15}
+PEN_WIDTH = 3.0
 
 
 class StockModel(Model):
-    drafts = True
-    line_pull = 0.4
-    pen_width = 3.0
+    def __init__(self, stage: str, sigma_range: tuple[float, float]) -> None:
+        self.stage = STAGES[stage]
+        # A draft gives only lines or flats, so it gains nothing from more than the model's own size.
+        fit = fitted if self.stage.takes_palette else with_area
+        sizing = Sizing(fit, 512, multiple=8, min_crop=384, pen_width=PEN_WIDTH)
+        self.settings = Settings(
+            self.stage.stock, sigma_range, sizing, Guidance(single_pass, line_pull=0.4), drafts=True
+        )
 
-    def __init__(self, stage: str) -> None:
-        self.stage = stage
-        self.sampling = Sampling(_STEPS[stage], second_order=True)
-        # The default realism then starts at sigma 3.5, where img2img starts at a denoise of about 0.7.
-        self.starts = 0.42, _HIGHEST_START[stage]
-        self.last_sigma = _LAST_SIGMA[stage]
-
-    def colour_reference(self, brief: Brief, origin: Tensor) -> Tensor:
+    def colour_reference(self, conditioning: Conditioning) -> Tensor:
         """Away from the lines the origin has the palette's colours, which saves an encoding."""
-        return origin
+        assert conditioning.origin is not None
+        return conditioning.origin

@@ -44,7 +44,7 @@ def sd15(setting: Setting) -> Iterator[Table]:
         return method
 
     def ilvr(case: Case, seed: int) -> Tensor:
-        return peers.img2img(prompted[case.subject].model("image"), 20, model.start_at(REALISM), 8)(case, seed)
+        return peers.img2img(prompted[case.subject].model("image"), 20, model.settings.start(REALISM), 8)(case, seed)
 
     # Seven steps with CFG are the nearest to our thirteen passes. Denoise changes the picture and not the cost.
     sweep = (

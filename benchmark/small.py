@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from .. import api
 from ..drawing import reading
 from ..drawing.colour import dark_on_white
-from ..networks.stage import STAGES
+from ..networks.stage_table import STAGES
 from ..samplers.bridge import SCHEDULES
 from ..training.folder import SIDE, picture_files
 from . import measures
@@ -29,7 +29,7 @@ def _papers(schedule: str = "bridge", steps: int = 50) -> api.Sampling:
 
 def _whole_bridge(setting: Setting) -> api.Sampling:
     """The paper's image stage starts at the top, wherever realism would start it."""
-    limits = setting.weights.model("image").limits
+    limits = setting.weights.model("image").settings.sigma_range
     return replace(_papers(), sigmas=_papers().levels(limits[1], limits[0], limits))
 
 
@@ -88,7 +88,9 @@ def ablations(setting: Setting) -> Iterator[Table]:
         known = setting.features([case.sketch for case in setting.cases(SIDE)])
     variants: dict[str, dict[str, Any]] = {"Defaults": {}}
     variants |= {
-        f"Even grid, {kind} schedule": {"sampling": _papers(kind, setting.weights.model("sketch").sampling.steps)}
+        f"Even grid, {kind} schedule": {
+            "sampling": _papers(kind, setting.weights.model("sketch").settings.levels.sampling.steps)
+        }
         for kind in SCHEDULES
     }
     variants |= {f"Intensity {share}": {"intensity": share} for share in (0.08, 0.1, 0.13, 0.16)}

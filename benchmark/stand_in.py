@@ -1,20 +1,23 @@
 """The stock path's quality on an unconditional model that is small enough to train here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from .. import api
-from ..backbones.base import Brief, Result, Work
+from ..backbones.base import Codec
 from ..backbones.small import SmallModel
 from ..backbones.stock import StockModel
-from ..drawing.sizes import Size, resize
+from ..drawing.layers import Layers
+from ..drawing.sizes import resize, square
+from ..networks.conditioning import Conditioning
 from ..networks.device import Placement, fast_dtype
-from ..networks.stage import ARCHITECTURES, StageNetwork
+from ..networks.stage import StageNetwork
+from ..networks.stage_table import STAGES
 from ..networks.weights import load_stage
 from ..stages.image import REALISM
 from ..training.examples import Example
@@ -26,12 +29,12 @@ from .peers import img2img
 from .setting import BASELINES, Method, Setting, Table
 
 # A palette network that is never shown a line is unconditional.
-_ARCHITECTURE = replace(ARCHITECTURES["palette"], widths=(48, 96, 160), sigma_min=0.03, sigma_max=14.6)
+_ARCHITECTURE = replace(STAGES["palette"].architecture, widths=(48, 96, 160), sigma_min=0.03, sigma_max=14.6)
 _STATE = (_ARCHITECTURE.side,) * 2
 
 
 class _PhotoObjective(StageObjective):
-    def example(self, picture: Picture, random: np.random.Generator) -> Example:
+    def view(self, picture: Picture, random: np.random.Generator) -> Example:
         photo = picture.open()[PHOTO]
         top, left = (random.integers(side - SIDE + 1) for side in photo.shape[:2])
         small = resize(
@@ -47,7 +50,7 @@ def _trained(setting: Setting) -> StageNetwork:
     if not job.result("palette").exists():
         folders = load_folders(job, lambda done, total: setting.show("pictures", done / total))
         objective = _PhotoObjective(_ARCHITECTURE, folders, False, None)
-        objective.busiest_sigma, config = 0.6, job.config("palette", 32, fast_dtype(setting.device))
+        objective.modal_sigma, config = 0.6, job.config("palette", 32, fast_dtype(setting.device))
         recipe = job.recipe(config, folders)
         progress = fit(
             objective.on(setting.device),
@@ -60,42 +63,51 @@ def _trained(setting: Setting) -> StageNetwork:
     return load_stage(job.result("palette"), "palette", fast_dtype(setting.device))
 
 
-class StandIn(StockModel):
-    """Steered with SD-v1.5's settings. Its codec shrinks and enlarges by four, where a VAE would encode."""
-
-    limits = _ARCHITECTURE.sigma_min, _ARCHITECTURE.sigma_max
-
-    def __init__(self, network: StageNetwork, place: Placement) -> None:
-        super().__init__("image")
-        self.inner = SmallModel(network, "", place)
-
-    def model(self, stage: str) -> "StandIn":
-        return self
-
-    def working_size(self, canvas: Size) -> Size:
-        return SIDE, SIDE
+class _Shrinking(Codec):
+    """Shrinks and enlarges by four, where a VAE would encode."""
 
     def encode(self, pixels: Tensor) -> Tensor:
         return F.avg_pool2d(pixels, 4)
 
     def decode(self, state: Tensor) -> Tensor:
-        return F.interpolate(state.to(torch.device("cpu")), scale_factor=4, mode="bicubic")
+        return F.interpolate(state.cpu(), scale_factor=4, mode="bicubic")
 
-    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
-        return self.inner.run(Brief.blank(_STATE), origin, sigmas, work)
+    def clip(self, state: Tensor) -> Tensor:
+        return state
+
+
+class StandIn(StockModel):
+    """Steered with SD-v1.5's settings."""
+
+    codec = _Shrinking()
+
+    def __init__(self, network: StageNetwork, place: Placement) -> None:
+        super().__init__("image", (_ARCHITECTURE.sigma_min, _ARCHITECTURE.sigma_max))
+        self.settings = replace(self.settings, sizing=replace(self.settings.sizing, fit=square, side=SIDE))
+        self.inner, self.device = SmallModel(network, "", place), place.device
+
+    def model(self, stage: str) -> "StandIn":
+        return self
+
+    def loaded(self, conditioning: Conditioning, sigmas: Sequence[float]) -> AbstractContextManager[Conditioning]:
+        return self.inner.loaded(self.inner.condition(Layers.blank(_STATE)), sigmas)
+
+    def denoise(self, state: Tensor, sigma: float, conditioning: Conditioning) -> Tensor:
+        return self.inner.denoise(state, sigma, conditioning)
 
 
 def stock(setting: Setting) -> Iterator[Table]:
     if not setting.options.train_photos:
         raise ValueError("The stock part trains a stand-in. Give it photos with --train-photos.")
     model = StandIn(_trained(setting), Placement(setting.device))
-    start, steps = model.start_at(REALISM), model.sampling.steps
+    start, steps = model.settings.start(REALISM), model.settings.levels.sampling.steps
 
     def ours(realism: float) -> Method:
         return lambda case, seed: api.render(*case.layers, seed, realism=realism, backbone=model)
 
     methods = {
-        f"Palette2RGB, realism {share} (sigma {model.start_at(share):.1f})": ours(share) for share in (REALISM, 0.3, 0)
+        f"Palette2RGB, realism {share} (sigma {model.settings.start(share):.1f})": ours(share)
+        for share in (REALISM, 0.3, 0)
     }
     for count in 20, steps:
         methods |= {

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from . import labelmap, pen, segments
+from . import labelmap, pen
 from .colour import difference
+from .layers import Layers
 from .morphology import dilate, opening
 
 Box = tuple[slice, slice]
@@ -38,12 +39,12 @@ def only_in(lines: np.ndarray, other: np.ndarray) -> np.ndarray:
     return dilate(pen.drop_specks(lines & ~dilate(other, 1.5), 4), 1.5) & lines
 
 
-def repainted(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def repainted(before: Layers, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flats that were recoloured whole, and the patches painted within flats. JPEG's ringing is neither."""
+    old, flats = before.palette, before.labels
     apart = difference(old, new)
     if apart.max() <= 3:
         return apart > 3, apart > 3
-    flats = segments.regions_of(old)
     shifted = np.ptp([labelmap.median_colours(layer, flats) for layer in (old, new)], axis=0).max(1) > 3
     whole = (shifted & (share_of(flats, apart > 3) > 0.9))[flats]
     # Where most differences are large, no compression made them, and the finest stroke counts.

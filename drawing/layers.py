@@ -9,6 +9,9 @@ from . import labelmap, segments
 from .reading import Drawing
 from .sizes import Size, resize, resize_nearest, size_of
 
+# What paint leaves of a region is too small for a colour of its own below this share of the picture.
+_SLIVER = 1 / 8000
+
 
 @dataclass(frozen=True)
 class Layers:
@@ -17,7 +20,7 @@ class Layers:
     drawing: Drawing
     """The ink. It keeps the size at which it was read."""
     labels: np.ndarray
-    """Each pixel's region, from 1."""
+    """Each pixel's region, from 1, or 0 where it is unpainted."""
     colours: np.ndarray
     """(labels.max() + 1, 3): each region's flat colour."""
     pixels: np.ndarray | None = None
@@ -31,6 +34,11 @@ class Layers:
         labels = segments.regions_of(unmixed)
         return cls(drawing, labels, labelmap.median_colours(unmixed, labels), resize(palette, size))
 
+    @classmethod
+    def blank(cls, size: Size) -> "Layers":
+        """No ink and no paint. Unpainted is mid-grey, which a model reads as 0."""
+        return cls(Drawing.empty(size), np.zeros(size, np.int32), np.full((1, 3), 128, np.uint8))
+
     @property
     def size(self) -> Size:
         return size_of(self.labels)
@@ -41,3 +49,11 @@ class Layers:
 
     def resized(self, size: Size) -> "Layers":
         return replace(self, labels=resize_nearest(self.labels, size), pixels=resize(self.palette, size))
+
+    def repainted(self, drawing: Drawing, palette: np.ndarray, painted: np.ndarray) -> "Layers":
+        """With other ink, and a palette that has new regions where it was `painted`."""
+        labels = self.labels
+        if painted.any():
+            joined = np.where(painted, labels.max() + segments.regions_of(palette), labels)
+            labels = labelmap.absorb_small(joined, _SLIVER * labels.size)
+        return Layers(drawing, labels, labelmap.median_colours(palette, labels), palette)

@@ -23,6 +23,11 @@ def with_area(size: Size, side: int, multiple: int = 1) -> Size:
     return scaled(size, side / math.sqrt(size[0] * size[1]), multiple)
 
 
+def square(size: Size, side: int, multiple: int = 1) -> Size:
+    """A square of `side`, whatever the shape of `size`."""
+    return scaled((side, side), 1, multiple)
+
+
 def at_most(size: Size, side: int) -> Size:
     """`size`, shrunk if its area is above that of a square of `side`."""
     return with_area(size, side) if size[0] * size[1] > side * side else size

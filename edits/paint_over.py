@@ -7,10 +7,12 @@ import numpy as np
 from torch import Tensor
 
 from ..backbones.base import Backbone
+from ..backbones.guided import Strengths
 from ..backbones.small import bundled
 from ..drawing import changes, edges, hints, labelmap, pen, segments
 from ..drawing.changes import Box
 from ..drawing.colour import channel_max, difference
+from ..drawing.layers import Layers
 from ..drawing.morphology import dilate, erode, opening
 from ..drawing.reading import Drawing
 from ..drawing.regions import GAP, find_regions
@@ -37,20 +39,19 @@ def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
     return resize_mask(erode(dilate(pen.drop_specks(found, 6), 2), 2), size_of(picture))
 
 
-def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size) -> Change:
+def _change(box: Box, picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size) -> Change:
     """The crop's layers without the marks and with them. Thin dark marks are lines, and all others are paint."""
     size, width = size_of(picture), pen.pen_width(canvas)
     dark = marks & (channel_max(colours) < 72)
     lines = pen.drop_specks(dark & ~opening(dark, 1.5 * width), 2 * width)
     paint = opening(marks & ~dilate(lines, 1.5), 1)
-    palette = labelmap.flatten(
-        picture,
-        resize_nearest(
-            segments.segment(picture, [16], round(segments.SIDE * (marks.size / np.prod(canvas)) ** 0.5))[0], size
-        ),
-    )
+    own = edges.lines_at(edges.line_ranks(picture), edges.INTENSITY / 2)
+    drawing = Drawing(picture, pen.draw(own, size), np.zeros(size, bool))
+    side = round(segments.SIDE * (marks.size / np.prod(canvas)) ** 0.5)
+    flats = resize_nearest(segments.segment(picture, [16], side)[0], size)
+    before = Layers(drawing, flats, labelmap.median_colours(picture, flats))
     regions = find_regions(lines, GAP * min(canvas) / min(size))
-    enclosed, new, coloured = changes.enclosed_by(regions, lines, 0.5), palette.copy(), paint
+    enclosed, new, coloured = changes.enclosed_by(regions, lines, 0.5), before.palette.copy(), paint
     if paint.any():
         dabs, table = hints.find_dabs(colours, paint)
         shares, filled = hints.fill(regions, dabs, table)
@@ -61,11 +62,9 @@ def _change(picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas:
         for label, colour in filled.items():
             inside = (shares == label) & enclosed
             new[inside], coloured = colour, coloured | inside
-    own = edges.lines_at(edges.line_ranks(picture), edges.INTENSITY / 2)
-    before = Drawing(picture, pen.draw(own, size), np.zeros(size, bool))
     drawn = lines | (labelmap.borders(coloured) & ~dilate(lines, width))
-    after = replace(before, ink=np.maximum(before.ink * ~dilate(coloured, width / 2), drawn * np.uint8(255)))
-    return Change((before, after), (palette, new), coloured, coloured | lines, marks | enclosed)
+    redrawn = replace(drawing, ink=np.maximum(drawing.ink * ~dilate(coloured, width / 2), drawn * np.uint8(255)))
+    return Change(box, before, before.repainted(redrawn, new, coloured), coloured, coloured | lines, marks | enclosed)
 
 
 def paint_over(
@@ -87,9 +86,9 @@ def paint_over(
     photo, layer = ImageInput("image", image), ImageInput("painted", painted, painted_mask, mask_meaning)
     count, canvas = broadcast(photo, layer)
     model = (backbone or bundled()).model("image")
-    redraw = Redraw(model, canvas, steps, sampling, realism, sketch_strength, stroke_strength)
+    redraw = Redraw(model, canvas, steps, sampling, realism, Strengths(sketch_strength, stroke_strength))
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray]:
+    def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
         picture = photo.picture(index)
         colours, opaque = layer.paint_on(index, picture)
         marks = _marks(picture, colours) if opaque.all() else resize_mask(opaque, canvas)
@@ -97,11 +96,8 @@ def paint_over(
             # Not a copy of the picture, so marks on a plain ground.
             marks = resize_mask(layer.paint(index, sparse=True)[1], canvas)
         colours = resize_nearest(colours, canvas)
-
-        def find(box: Box) -> Change:
-            return _change(picture[box], colours[box], marks[box], canvas)
-
-        return redraw.apply(photo.values(index), picture, marks, None, find, Noise(seed, "edit", index), watch)
+        found = [_change(box, picture[box], colours[box], marks[box], canvas) for box in redraw.crops(marks)]
+        return redraw.apply(photo.values(index), picture, found, None, Noise(seed, "edit", index), callback)
 
     edited, changed = map_batch(count, watch, make)
     return edited, changed

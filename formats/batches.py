@@ -44,14 +44,14 @@ def batch_of(counts: dict[str, int]) -> int:
 
 
 def map_batch(
-    count: int, watch: Callback, make: Callable[[int, Callback], tuple[np.ndarray, ...]]
+    count: int, callback: Callback, make: Callable[[int, Callback], tuple[np.ndarray, ...]]
 ) -> tuple[Tensor, ...]:
     """Make a batch one item at a time, so that memory is bounded and an item does not depend on its batch."""
     outputs: list[Tensor] = []
     for index in range(count):
-        arrays = make(index, subtask(watch, index, count))
+        arrays = make(index, subtask(callback, index, count))
         outputs = outputs or [torch.empty(count, *array.shape) for array in arrays]
         for output, array in zip(outputs, arrays, strict=True):
             np.divide(array, 255 if array.dtype == np.uint8 else 1, out=output[index].numpy(), dtype=np.float32)
-        watch((index + 1) / count, None)
+        callback((index + 1) / count, None)
     return tuple(outputs)

@@ -49,13 +49,13 @@ class BridgeKSampler(KSAMPLER):
                 "Connect the model to BridgeSampler, and use its sigmas."
             )
 
-        def denoise(u: Tensor, sigma: float, done: float) -> Tensor:
+        def denoise(u: Tensor, sigma: float) -> Tensor:
             x0 = model(u, u.new_full((len(u),), sigma), **extra_args)
             callback({"i": levels.index(sigma), "denoised": x0, "x": u})
             return x0
 
         noise = Noise(extra_args.get("seed") or 0, "sampler")
-        return sample(denoise, x, levels, self.sampling, noise.ahead(x, levels, self.sampling.eta))
+        return sample(denoise, x, levels, self.sampling, noise.predrawn(x, levels, self.sampling.eta))
 
 
 def sampling_from(sampler: Any, sigmas: Tensor | None) -> Sampling | None:

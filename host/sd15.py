@@ -1,8 +1,8 @@
 """An SD-v1.5 checkpoint as a backbone: as it is, or tuned as a bridge."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,19 @@ import comfy.sd
 import torch
 from comfy import latent_formats, supported_models
 from comfy.model_patcher import ModelPatcher
-from comfy.samplers import KSAMPLER, CFGGuider
+from comfy.samplers import CFGGuider
 from torch import Tensor
 
-from ..backbones.base import Brief, Result, Work
+from ..backbones.base import Codec, Guidance
 from ..backbones.stock import StockModel
-from ..drawing.sizes import Size, fitted, with_area
-from ..formats.tensors import to_tensor
+from ..drawing.layers import Layers
 from ..networks import adapter, weights
-from ..samplers.guidance import around_joint, blend
+from ..networks.conditioning import Conditioning, per_item
+from .guider import opened
 
 _LATENTS = latent_formats.SD15()
 # Below this level the picture's content is settled, and a second pass for CFG buys nothing (Kynkäänniemi et al. 2024).
 _LOWEST_CFG_SIGMA = 0.6
-_SIDE = 512
 
 
 def check_sd15(model: ModelPatcher) -> None:
@@ -44,8 +43,21 @@ def encode(vae: comfy.sd.VAE, pixels: Tensor) -> Tensor:
     return vae.encode(pixels.movedim(1, -1) / 2 + 0.5).float().cpu()
 
 
-def encode_state(vae: comfy.sd.VAE, pixels: Tensor) -> Tensor:
-    return _LATENTS.process_in(encode(vae, pixels))
+class LatentCodec(Codec):
+    colour_axes = torch.tensor(_LATENTS.latent_rgb_factors)
+
+    def __init__(self, vae: comfy.sd.VAE) -> None:
+        self.vae = vae
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        return _LATENTS.process_in(encode(self.vae, pixels))
+
+    @torch.no_grad()
+    def decode(self, state: Tensor) -> Tensor:
+        return self.vae.decode(_LATENTS.process_out(state)).movedim(-1, 1).float() * 2 - 1
+
+    def clip(self, state: Tensor) -> Tensor:
+        return state
 
 
 @dataclass(frozen=True)
@@ -91,86 +103,69 @@ class SD15:
 
 
 class SD15Model(StockModel):
-    multiple = 8
-    least_context = 384
-    colour_axes = torch.tensor(_LATENTS.latent_rgb_factors)
+    """ComfyUI binds prompts, ControlNet hints and patches as it loads a model, so the conditioning acts there."""
 
     def __init__(self, source: SD15, stage: str) -> None:
-        super().__init__(stage)
-        self.source, sampling = source, source.patcher.get_model_object("model_sampling")
-        self.limits = float(sampling.sigma_min), float(sampling.sigma_max)
+        sampling = source.patcher.get_model_object("model_sampling")
+        super().__init__(stage, (float(sampling.sigma_min), float(sampling.sigma_max)))
+        self.source, self.codec, self.device = source, LatentCodec(source.vae), source.patcher.load_device
 
-    def working_size(self, canvas: Size) -> Size:
-        """A draft gives only lines or flats, so it gains nothing from more than the model's own size."""
-        return (fitted if self.stage == "image" else with_area)(canvas, _SIDE, self.multiple)
+    def origin(self, conditioning: Conditioning, sketch_strength: float = 1.0) -> Tensor:
+        if not self.stage.takes_ink:
+            return torch.zeros(len(conditioning), 4, *(side // 8 for side in conditioning.ink.shape[2:]))
+        return super().origin(conditioning, sketch_strength)
 
-    def origin(self, brief: Brief) -> Tensor:
-        if self.stage == "sketch":
-            return torch.zeros(1, 4, *(side // 8 for side in brief.ink.shape))
-        return super().origin(brief)
+    @contextmanager
+    def loaded(self, conditioning: Conditioning, sigmas: Sequence[float]) -> Iterator[Conditioning]:
+        assert conditioning.origin is not None
+        self._guider = CFGGuider(self._patcher(conditioning))
+        self._guider.set_conds(*self._prompts(conditioning))
+        with opened(self._guider, conditioning.origin, sigmas) as self._predict:
+            yield conditioning
 
-    def encode(self, pixels: Tensor) -> Tensor:
-        return encode_state(self.source.vae, pixels)
+    def denoise(self, state: Tensor, sigma: float, conditioning: Conditioning) -> Tensor:
+        self._guider.set_cfg(self.source.cfg if sigma > _LOWEST_CFG_SIGMA else 1.0)
+        return self._predict(state, state.new_full((len(state),), sigma))
 
-    @torch.no_grad()
-    def decode(self, state: Tensor) -> Tensor:
-        return self.source.vae.decode(_LATENTS.process_out(state)).movedim(-1, 1).float() * 2 - 1
+    def _patcher(self, conditioning: Conditioning) -> ModelPatcher:
+        return self.source.patcher
 
-    def _prompts(self, brief: Brief) -> tuple[list[Any], list[Any]]:
+    def _prompts(self, conditioning: Conditioning) -> tuple[list[Any], list[Any]]:
         source = self.source
-        if source.control_net is None or not brief.ink.any():
+        if source.control_net is None or not conditioning.has_ink.any():
             return source.positive, source.negative
         from nodes import ControlNetApplyAdvanced
 
-        # Scribble, line-art and Canny ControlNets all take light lines on black.
-        hint, strength = (
-            brief.coverage().movedim(1, -1).expand(-1, -1, -1, 3),
-            source.control_strength * brief.sketch_strength,
-        )
+        # Scribble, line-art and Canny ControlNets all take light lines on black. A pass without the sketch sees none.
+        hint = (conditioning.ink * per_item(conditioning.has_ink > 0)).movedim(1, -1).expand(-1, -1, -1, 3)
+        strength = source.control_strength * float(conditioning.has_ink.max())
         return ControlNetApplyAdvanced().apply_controlnet(
             source.positive, source.negative, source.control_net, hint, strength, 0.0, 1.0, source.vae
         )
 
-    def _passes(self, brief: Brief, origin: Tensor) -> tuple[ModelPatcher, dict[tuple[bool, bool], float]]:
-        """The model to run, and the weight of each pass in a step."""
-        return self.source.patcher, around_joint(1, 1)
-
-    def run(self, brief: Brief, origin: Tensor, sigmas: list[float], work: Work[Result]) -> Result:
-        patcher, passes = self._passes(brief, origin)
-        guider, results = CFGGuider(patcher), []
-        guider.set_conds(*self._prompts(brief))
-
-        def sampler(model: Any, x: Tensor, levels: Tensor, extra_args: dict[str, Any], **unused: Any) -> Tensor:
-            def denoise(u: Tensor, sigma: float, done: float) -> Tensor:
-                guider.set_cfg(self.source.cfg if sigma > _LOWEST_CFG_SIGMA else 1.0)
-                return blend(model(u.repeat(len(x), 1, 1, 1), u.new_full((len(x),), sigma), **extra_args), passes)
-
-            results.append(work(denoise, x.device))
-            return x
-
-        # The guider loads the model, its LoRAs and ControlNets, and clears up after them. The state is our own.
-        blank = origin.new_zeros(len(passes), *origin.shape[1:])
-        guider.sample(blank, blank, KSAMPLER(sampler), torch.tensor(sigmas), disable_pbar=True, seed=0)
-        return results[0]
-
 
 class BridgeModel(SD15Model):
-    line_pull = 0.0
-    loosening = 0.5
-
     def __init__(self, source: SD15, stage: str) -> None:
         super().__init__(source, stage)
-        self.bridge, self.starts = source.bridges[stage], (self.starts[0], self.limits[1])
+        self.bridge, levels = source.bridges[stage], self.settings.levels
+        from_the_top = replace(levels, first=(levels.first[0], self.settings.sigma_range[1]))
+        self.settings = replace(self.settings, levels=from_the_top, guidance=Guidance(stroke_falloff=0.5))
 
-    def origin(self, brief: Brief) -> Tensor:
-        return super().origin(brief) if self.stage == "sketch" else self.encode(to_tensor(brief.palette))
+    def origin(self, conditioning: Conditioning, sketch_strength: float = 1.0) -> Tensor:
+        """The palette alone: the lines come in through the adapter."""
+        return super().origin(conditioning, 0.0)
 
-    def _passes(self, brief: Brief, origin: Tensor) -> tuple[ModelPatcher, dict[tuple[bool, bool], float]]:
-        passes, ink = around_joint(brief.sketch_strength, brief.stroke_strength), brief.coverage()
-        given = [adapter.condition(origin * (paint and self.stage == "image"), ink * lines) for lines, paint in passes]
-        patcher = self.bridge.patcher.clone()
-        on_device = partial(Tensor.to, device=patcher.load_device)
-        patcher.set_model_input_block_patch(
-            adapter.entry_patch(on_device(torch.cat(given)), on_device(self.bridge.entry))
+    def condition(self, layers: Layers, intensity: float = 0.0) -> Conditioning:
+        given = super().condition(layers, intensity)
+        return replace(given, has_palette=given.has_palette * self.stage.takes_palette)
+
+    def _patcher(self, conditioning: Conditioning) -> ModelPatcher:
+        assert conditioning.origin is not None
+        given = adapter.condition(
+            conditioning.origin * per_item(conditioning.has_palette), conditioning.ink * per_item(conditioning.has_ink)
         )
-        return patcher, passes
+        patcher = self.bridge.patcher.clone()
+        patcher.set_model_input_block_patch(
+            adapter.entry_patch(given.to(self.device), self.bridge.entry.to(self.device))
+        )
+        return patcher

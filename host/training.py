@@ -11,7 +11,8 @@ from torch import Tensor
 
 from ..backbones.small import SmallNetworks
 from ..networks.device import Placement
-from ..networks.stage import Architecture, StageNetwork
+from ..networks.stage import StageNetwork
+from ..networks.stage_table import Architecture
 from ..training import report
 from ..training.folder import OWN_LAYERS, picture_files
 from ..training.loop import TrainingConfig, TrainingState

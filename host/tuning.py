@@ -19,7 +19,7 @@ from ..training import latents
 from ..training.bridge_objective import Base, BridgeObjective
 from ..training.loop import TrainingConfig, TrainingState, fit
 from ..training.run import Job, finish, load_folders
-from .sd15 import encode_state, load_checkpoint
+from .sd15 import LatentCodec, load_checkpoint
 
 _BATCH = 4
 
@@ -68,7 +68,7 @@ def _tune_stage(
     patcher, clip, vae = load_checkpoint(checkpoint)
     encoders = latents.Encoders(
         identity,
-        lambda picture: encode_state(vae, to_tensor(picture)),
+        lambda picture: LatentCodec(vae).encode(to_tensor(picture)),
         lambda text: clip.encode_from_tokens(clip.tokenize(text))[:, :77].cpu(),
     )
     files: list[list[Path]] = [[] for _ in folders]

@@ -11,7 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor
 
-from .stage import Architecture, StageNetwork
+from .stage import StageNetwork
+from .stage_table import Architecture
 
 FORMAT = 1
 BUNDLED = Path(__file__).parent.parent / "weights"

@@ -9,7 +9,7 @@ from ..backbones.small import SmallNetworks
 from ..host import folders
 from ..host.memory import ManagedPlacement
 from ..host.sd15 import SD15
-from ..networks.stage import STAGES
+from ..networks.stage_table import STAGES
 from . import common as c
 
 BUNDLED, ANY_SUBJECT = "bundled", "(any)"

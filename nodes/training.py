@@ -2,7 +2,7 @@
 
 from comfy_api.latest import io
 
-from ..networks.stage import STAGES
+from ..networks.stage_table import STAGES
 from . import common as c
 
 
@@ -45,7 +45,7 @@ class SketchbridgeTrain(io.ComfyNode):
         from ..host.training import train_in_comfyui
 
         return io.NodeOutput(
-            *train_in_comfyui(folder, name, minutes, STAGES if stages == "all" else [stages], training_seed)
+            *train_in_comfyui(folder, name, minutes, list(STAGES) if stages == "all" else [stages], training_seed)
         )
 
 

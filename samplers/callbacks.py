@@ -12,6 +12,6 @@ def no_callback(done: float, preview: Callable[[], Tensor] | None) -> None:
     pass
 
 
-def subtask(watch: Callback, index: int, count: int) -> Callback:
-    """The watch for one of `count` equal parts of the work."""
-    return lambda done, preview: watch((index + done) / count, preview)
+def subtask(callback: Callback, index: int, count: int) -> Callback:
+    """The callback for one of `count` equal parts of the work."""
+    return lambda done, preview: callback((index + done) / count, preview)

@@ -1,4 +1,7 @@
-"""Guidance on the estimate x0. Filters are matrix products, which every device runs, and runs repeatably."""
+"""Guidance on the estimate x0. Filters are matrix products, which every device runs, and runs repeatably.
+
+States, labels and weights are all (N, C, H, W), and a batch of one serves any batch.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,17 +12,27 @@ from torch import Tensor
 from torch.nn import functional as F
 
 Filter = Callable[[Tensor], Tensor]
-_SAMPLES = 128 * 128
+_MAX_SAMPLES = 128 * 128
+
+
+def colour_strength(realism: float) -> float:
+    """What realism means for colour, in every node: the share of a region's colour error that is taken back."""
+    return 1 - realism**3
 
 
 def region_means(labels: Tensor, weight: Tensor) -> Filter:
-    """Replaces each pixel with its region's weighted mean. `labels` and `weight` are (H, W)."""
-    stride = math.ceil(math.sqrt(labels.numel() / _SAMPLES))
-    members = F.one_hot(labels[::stride, ::stride].flatten(), int(labels.max()) + 1).to(weight)
-    members = members * weight[::stride, ::stride].reshape(-1, 1)
-    members = members / members.sum(0).clamp_min(1e-3)
-    index = labels.to(weight.device)
-    return lambda x: (x[..., ::stride, ::stride].flatten(2) @ members)[..., index]
+    """Replaces each pixel with its region's weighted mean."""
+    stride = math.ceil(math.sqrt(labels[0].numel() / _MAX_SAMPLES))
+    members = F.one_hot(labels[..., ::stride, ::stride].flatten(1), int(labels.max()) + 1).to(weight)
+    members = members * weight[..., ::stride, ::stride].flatten(1)[..., None]
+    members = members / members.sum(1, keepdim=True).clamp_min(1e-3)
+    index = labels.flatten(2).to(weight.device)
+
+    def means(x: Tensor) -> Tensor:
+        table = x[..., ::stride, ::stride].flatten(2) @ members
+        return table.gather(2, index.expand(*x.shape[:2], -1)).view(x.shape)
+
+    return means
 
 
 def _axis_filter(length: int, kept: int) -> Tensor:
@@ -29,7 +42,7 @@ def _axis_filter(length: int, kept: int) -> Tensor:
 
 def low_pass(kept: Sequence[int], weight: Tensor) -> Filter:
     """DiSS's LP_N: shrink to `kept` cells and enlarge again. Unlike the authors', it keeps a constant whole."""
-    rows, columns = (_axis_filter(length, cells).to(weight) for length, cells in zip(weight.shape, kept, strict=True))
+    rows, columns = (_axis_filter(*axis).to(weight) for axis in zip(weight.shape[-2:], kept, strict=True))
     total = (rows.T @ weight @ columns).clamp_min(1e-3)
     return lambda x: rows.T @ (x * weight) @ columns / total
 
@@ -43,11 +56,6 @@ def kept_cells(cells: int, realism: float, offset: int = 0) -> int:
     return math.floor(cells - realism * (cells - 1 - min(offset, cells // 2)) + 1e-9)
 
 
-def colour_projection(axes: Tensor) -> Tensor:
-    """The (C, C) projection on the directions of a state that its (C, 3) colour axes can see."""
-    return axes @ torch.linalg.pinv(axes)
-
-
 @dataclass(frozen=True)
 class Pull:
     """x0 + strength * filter(reference - x0): what the filter keeps comes from the reference, and the rest is free."""
@@ -55,34 +63,53 @@ class Pull:
     reference: Tensor
     filter: Filter
     strength: Tensor
-    projection: Tensor | None = None
-    until: float = 1.0
 
     def __call__(self, x0: Tensor) -> Tensor:
-        change = self.filter(self.reference - x0)
-        if self.projection is not None:
-            change = torch.einsum("bchw,cd->bdhw", change, self.projection)
-        return x0 + self.strength * change
+        return x0 + self.strength * self.filter(self.reference - x0)
 
 
-Layers = tuple[bool, bool]
-"""Whether a pass sees the sketch, and whether it sees the strokes."""
+def colour_pull(reference: Tensor, labels: Tensor, weight: Tensor, strength: Tensor, axes: Tensor | None) -> Pull:
+    """Pulls each region's mean toward the reference's, along the (C, 3) `axes` that carry colour if they are known."""
+    means = region_means(F.interpolate(labels.float(), reference.shape[2:], mode="nearest-exact").long(), weight)
+    if axes is None:
+        return Pull(reference, means, strength)
+    projection = (axes @ torch.linalg.pinv(axes)).to(reference)
+    return Pull(reference, lambda x: torch.einsum("bchw,cd->bdhw", means(x), projection), strength)
 
 
-def around_joint(sketch: float, stroke: float) -> dict[Layers, float]:
-    """Weights of the passes for a bridge: the joint pass, moved away from each pass that lacks a layer."""
-    return _needed({(True, True): sketch + stroke - 1, (False, True): 1 - sketch, (True, False): 1 - stroke})
+PassWeights = dict[tuple[float, float], float]
+"""For each pass of a step, named by how much of the sketch and of the strokes it sees: its weight."""
 
 
-def around_null(sketch: float, stroke: float) -> dict[Layers, float]:
+def single_pass(sketch: float, stroke: float) -> PassWeights:
+    """For a model that was not trained with its layers dropped. The strengths scale what it is given."""
+    return {(sketch, stroke): 1.0}
+
+
+def around_joint(sketch: float, stroke: float) -> PassWeights:
+    """For a bridge: the joint pass, moved away from each pass that lacks a layer."""
+    return _needed({(1, 1): sketch + stroke - 1, (0, 1): 1 - sketch, (1, 0): 1 - stroke})
+
+
+def around_null(sketch: float, stroke: float) -> PassWeights:
     """DiSS's own weights: e(0, 0) + s_sketch (e(sketch, 0) - e(0, 0)) + s_stroke (e(0, stroke) - e(0, 0))."""
-    return _needed({(False, False): 1 - sketch - stroke, (True, False): sketch, (False, True): stroke})
+    return _needed({(0, 0): 1 - sketch - stroke, (1, 0): sketch, (0, 1): stroke})
 
 
-def _needed(weights: dict[Layers, float]) -> dict[Layers, float]:
+def _needed(weights: PassWeights) -> PassWeights:
     return {layers: weight for layers, weight in weights.items() if abs(weight) > 1e-9}
 
 
-def blend(passes: Tensor, weights: dict[Layers, float]) -> Tensor:
-    """The weighted sum of a batch of passes."""
-    return torch.stack([weight * one for weight, one in zip(weights.values(), passes, strict=True)]).sum(0)[None]
+def merged(weights: PassWeights, has_sketch: bool, has_strokes: bool) -> PassWeights:
+    """Passes that differ only in a layer that is absent are one pass."""
+    distinct: PassWeights = {}
+    for (sketch, strokes), weight in weights.items():
+        layers = sketch * has_sketch, strokes * has_strokes
+        distinct[layers] = distinct.get(layers, 0) + weight
+    return _needed(distinct)
+
+
+def blend(passes: Tensor, weights: PassWeights) -> Tensor:
+    """For each item, the weighted sum of its passes."""
+    parts = zip(weights.values(), passes.chunk(len(weights)), strict=True)
+    return torch.stack([weight * part for weight, part in parts]).sum(0)

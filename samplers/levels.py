@@ -1,7 +1,7 @@
 """The noise levels that a run visits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -42,3 +42,17 @@ class Sampling:
             schedule = self.schedule or Schedule()
             sigmas = schedule.sigma(np.linspace(schedule.weight(high), schedule.weight(low), self.steps))
         return [*sorted(set(sigmas.clip(low, high).tolist()), reverse=True), 0.0]
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A model's own way down the noise levels."""
+
+    sampling: Sampling
+    first: tuple[float, float]
+    """Where a run starts at realism 0 and at realism 1."""
+    last: float
+
+    def with_steps(self, steps: int) -> Sampling:
+        """The model's own sampling, with its own number of steps if `steps` is 0."""
+        return replace(self.sampling, steps=steps or self.sampling.steps)

@@ -9,22 +9,22 @@ from torch import Tensor
 
 from . import bridge
 from .levels import Sampling
-from .noise import Disturbance, Noise
+from .noise import AddNoise, Noise
 
-Denoiser = Callable[[Tensor, float, float], Tensor]
-"""(u, sigma, the share of the steps that is done) -> x0"""
+Denoiser = Callable[[Tensor, float], Tensor]
+"""(u, sigma) -> x0"""
 
 
-def sample(denoise: Denoiser, u: Tensor, sigmas: Sequence[float], sampling: Sampling, disturb: Disturbance) -> Tensor:
+def sample(denoise: Denoiser, u: Tensor, sigmas: Sequence[float], sampling: Sampling, add_noise: AddNoise) -> Tensor:
     """Walk u = x0 + sigma eps down the levels. In this form a bridge has a = 0 and v = sigma^2."""
     previous = None
     for index, (sigma, after) in enumerate(pairwise(sigmas)):
-        x0 = estimate = denoise(u, sigma, index / (len(sigmas) - 1))
+        x0 = estimate = denoise(u, sigma)
         if sampling.second_order and previous is not None and after > 0:
             # DPM-Solver++(2M): carry the estimate forward to the middle of the step, in log sigma.
             estimate = x0 + (x0 - previous) * (math.log(sigma / after) / (2 * math.log(sigmas[index - 1] / sigma)))
         step = bridge.step(0, sigma**2, 0, after**2, sampling.eta)
-        u = disturb(index, step.state * u + step.estimate * estimate, math.sqrt(step.variance))
+        u = add_noise(index, step.state * u + step.estimate * estimate, math.sqrt(step.variance))
         previous = x0
     return u
 
@@ -36,7 +36,7 @@ class Inversion:
     states: list[Tensor]
     residuals: list[Tensor]
 
-    def disturb(self, step: int, mean: Tensor, deviation: float) -> Tensor:
+    def add_noise(self, step: int, mean: Tensor, deviation: float) -> Tensor:
         return mean + self.residuals[step]
 
 

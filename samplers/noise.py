@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-Disturbance = Callable[[int, Tensor, float], Tensor]
+AddNoise = Callable[[int, Tensor, float], Tensor]
 """(step, the next state's mean, its standard deviation) -> the next state"""
 _MAX_PREDRAWN = 2**25
 
@@ -25,7 +25,7 @@ class Noise:
         randoms = (np.random.default_rng((*key, self.item + row)) for row in range(len(like)))
         return torch.from_numpy(np.stack([r.standard_normal(like.shape[1:], np.float32) for r in randoms])).to(like)
 
-    def ahead(self, like: Tensor, sigmas: Sequence[float], eta: float) -> Disturbance:
+    def predrawn(self, like: Tensor, sigmas: Sequence[float], eta: float) -> AddNoise:
         """Fresh noise for a run. Step 0 of the key is kept for its start.
 
         A copy to the device waits for the device, so the noise is sent before the loop, as far as memory allows.
@@ -33,9 +33,9 @@ class Noise:
         count = min(len(sigmas) - 2, _MAX_PREDRAWN // like.numel()) if eta else 0
         drawn = [self(step + 1, like) for step in range(count)]
 
-        def disturb(step: int, mean: Tensor, deviation: float) -> Tensor:
+        def add_noise(step: int, mean: Tensor, deviation: float) -> Tensor:
             if not deviation:
                 return mean
             return mean + deviation * (drawn[step] if step < count else self(step + 1, mean))
 
-        return disturb
+        return add_noise

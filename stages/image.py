@@ -1,24 +1,50 @@
 """Stage 3: the finished picture, from a sketch, a palette or both."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from torch import Tensor
 
-from ..backbones.base import Backbone, Brief
-from ..backbones.guided import Run, close_colours, colour_hold
+from ..backbones.base import Backbone, Model
+from ..backbones.guided import GuidedSampler, Strengths
 from ..backbones.small import bundled
-from ..drawing import segments
+from ..drawing.layers import Layers
+from ..drawing.matching import match_colours
 from ..drawing.reading import Drawing
-from ..drawing.sizes import resize, resize_nearest, resize_picture
+from ..drawing.sizes import resize_picture
 from ..formats.batches import map_batch
 from ..formats.inputs import broadcast, optional_input
 from ..formats.tensors import to_array
+from ..networks.conditioning import overlay
 from ..samplers.callbacks import Callback, no_callback, subtask
+from ..samplers.guidance import colour_strength
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
 from .palette import complete_strokes
 
 REALISM = 0.6
+
+
+def _draw(
+    model: Model,
+    layers: Layers,
+    sampling: Sampling,
+    realism: float,
+    strengths: Strengths,
+    noise: Noise,
+    callback: Callback,
+) -> np.ndarray:
+    """The picture at the model's working size, which `layers` have."""
+    above_default = max(0.0, realism - REALISM) / (1 - REALISM)
+    stroke = strengths.stroke * (1 - model.settings.guidance.stroke_falloff * above_default)
+    strengths, given = replace(strengths, stroke=stroke, colour=colour_strength(realism)), model.condition(layers)
+    (picture,) = GuidedSampler(model, given, sampling, realism, strengths, callback).sample(noise)
+    if (shown := 0.3 + 1.4 * realism) < 1:
+        # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
+        flat = to_array(overlay(given.ink * min(strengths.sketch, 2), given.palette))
+        picture = cv2.addWeighted(picture, shown, flat, 1 - shown, 0)
+    return match_colours(picture, layers.palette, layers.labels, strengths.colour_pull)
 
 
 def render(
@@ -48,25 +74,20 @@ def render(
     count, canvas = broadcast(lines, colours)
     backbone = backbone or bundled()
     model = backbone.model("image")
-    sampling = sampling or model.with_steps(steps)
-    size, beyond = model.working_size(canvas), max(0.0, realism - REALISM) / (1 - REALISM)
+    sampling = sampling or model.settings.levels.with_steps(steps)
+    size = model.settings.sizing.working_size(canvas)
+    strengths = Strengths(sketch_strength, stroke_strength, concat_until=concat_until)
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
+    def make(index: int, callback: Callback) -> tuple[np.ndarray]:
         drawing = lines.drawing(index) if lines else Drawing.empty(size)
-        paint = colours.paint(index, sparse=False) if colours else (drawing.picture, np.zeros(drawing.size, bool))
-        filled = paint[0]
-        if not paint[1].all():
+        paint = colours.paint(index, sparse=False) if colours else None
+        if paint and paint[1].all():
+            layers = Layers.from_palette(drawing, paint[0], size)
+        else:
             noise = Noise(seed, "palette", first_item + index)
-            filled = complete_strokes(backbone.model("palette"), drawing, paint, noise, subtask(watch, 0, 2)).palette
-            watch = subtask(watch, 1, 2)
-        layers = model.ink(drawing, size), resize(filled, size), np.ones(size, bool)
-        brief = Brief(*layers, 0.0, sketch_strength, stroke_strength * (1 - model.loosening * beyond), concat_until)
-        regions = segments.regions_of(resize_nearest(filled, size))
-        run = Run(model, brief, sampling, regions, realism, colour_hold(realism), watch)
-        picture = run.draw(Noise(seed, "image", first_item + index))
-        if (shown := 0.3 + 1.4 * realism) < 1:
-            # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
-            picture = cv2.addWeighted(picture, shown, to_array(brief.overlay()), 1 - shown, 0)
-        return (resize_picture(close_colours(picture, brief.palette, regions, run.hold), canvas),)
+            flats = complete_strokes(backbone.model("palette"), drawing, paint, noise, subtask(callback, 0, 2))
+            layers, callback = flats.resized(size), subtask(callback, 1, 2)
+        noise = Noise(seed, "image", first_item + index)
+        return (resize_picture(_draw(model, layers, sampling, realism, strengths, noise, callback), canvas),)
 
     return map_batch(count, watch, make)[0]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..backbones.base import Brief, Model
-from ..backbones.guided import Run
+from ..backbones.base import Model
+from ..backbones.guided import GuidedSampler, Strengths
 from ..drawing import labelmap
+from ..drawing.layers import Layers
 from ..drawing.reading import Drawing
 from ..drawing.sizes import resize_nearest
 from ..samplers.callbacks import Callback, no_callback
@@ -19,12 +20,11 @@ def propose(
     colours: np.ndarray,
     noise: Noise,
     sampling: Sampling | None = None,
-    watch: Callback = no_callback,
+    callback: Callback = no_callback,
 ) -> np.ndarray:
     """The model's rough colouring of a drawing, round the regions in `settled`, whose `colours` stand."""
-    size = model.working_size(drawing.size)
-    small = resize_nearest(settled, size)
-    painted = small > 0
-    palette = np.where(painted[..., None], labelmap.paint(colours, small), np.uint8(128))
-    brief = Brief(model.ink(drawing, size), palette, painted, sketch_strength=model.proposal_strength)
-    return Run(model, brief, sampling or model.sampling, labelmap.relabel(small), watch=watch).draw(noise)
+    small = resize_nearest(settled, model.settings.sizing.working_size(drawing.size))
+    palette = np.where(small[..., None] > 0, labelmap.paint(colours, small), np.uint8(128))
+    given = model.condition(Layers(drawing, small, colours, palette))
+    strengths = Strengths(sketch=model.settings.guidance.proposal_strength)
+    return GuidedSampler(model, given, sampling, strengths=strengths, callback=callback).sample(noise)[0]

@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..backbones.base import Backbone, Brief
-from ..backbones.guided import Run
+from ..backbones.base import Backbone
+from ..backbones.guided import GuidedSampler
 from ..backbones.small import bundled
 from ..drawing import edges, labelmap, pen, reading
 from ..drawing.colour import dark_on_white
+from ..drawing.layers import Layers
 from ..drawing.sizes import Size
 from ..formats.batches import check_limits, map_batch
 from ..samplers.callbacks import Callback, no_callback
@@ -56,11 +57,12 @@ def draw_sketch(
     canvas = height, width
     check_limits("The sketch", batch_size, canvas)
     model = (backbone or bundled()).model("sketch")
-    sampling = sampling or model.with_steps(steps)
-    brief = Brief.blank(model.working_size(canvas), intensity)
+    sampling = sampling or model.settings.levels.with_steps(steps)
+    blank = model.condition(Layers.blank(model.settings.sizing.working_size(canvas)), intensity)
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
-        drawn = Run(model, brief, sampling, watch=watch).draw(Noise(seed, "sketch", first_item + index))
-        return (dark_on_white(_lines_of(drawn, intensity, canvas) if model.drafts else _inked(drawn, canvas)),)
+    def make(index: int, callback: Callback) -> tuple[np.ndarray]:
+        noise = Noise(seed, "sketch", first_item + index)
+        (drawn,) = GuidedSampler(model, blank, sampling, callback=callback).sample(noise)
+        return (dark_on_white(_lines_of(drawn, intensity, canvas) if model.settings.drafts else _inked(drawn, canvas)),)
 
     return map_batch(batch_size, watch, make)[0]

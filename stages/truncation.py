@@ -15,7 +15,7 @@ def truncate_condition(image: Tensor, level: float, seed: int = 0, *, watch: Cal
         raise ValueError(f"The truncation level runs from 0 to 1, not {level}.")
     layer = ImageInput("image", image)
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
+    def make(index: int, callback: Callback) -> tuple[np.ndarray]:
         values = layer.values(index)
         noised = truncate(2 * values - 1, level, Noise(seed, "truncation", index)(0, values[None])[0]).clamp(-1, 1)
         return (((noised + 1) / 2 if level else values).numpy(),)

@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional as F
 
 from sketchbridge.benchmark.core import Core
-from sketchbridge.host.sd15 import SD15Model
+from sketchbridge.host.sd15 import LatentCodec
 
 
 class Codec(torch.nn.Module):
@@ -12,11 +12,11 @@ class Codec(torch.nn.Module):
 
     def encode(self, pixels):
         return (
-            torch.einsum("bchw,cd->bdhw", F.avg_pool2d(pixels, 8), torch.linalg.pinv(SD15Model.colour_axes)) / 0.18215
+            torch.einsum("bchw,cd->bdhw", F.avg_pool2d(pixels, 8), torch.linalg.pinv(LatentCodec.colour_axes)) / 0.18215
         )
 
     def decode(self, latent):
-        pixels = torch.einsum("bchw,cd->bdhw", latent * 0.18215, SD15Model.colour_axes)
+        pixels = torch.einsum("bchw,cd->bdhw", latent * 0.18215, LatentCodec.colour_axes)
         return F.interpolate(pixels, scale_factor=8, mode="bilinear")
 
 

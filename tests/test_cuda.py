@@ -6,8 +6,8 @@ import torch
 from drawings import array, flat_shapes, image, shapes
 
 from sketchbridge import api
-from sketchbridge.backbones.base import Brief
-from sketchbridge.backbones.guided import Run
+from sketchbridge.backbones.base import conditioning_of
+from sketchbridge.backbones.guided import GuidedSampler
 from sketchbridge.benchmark.measures import distance
 from sketchbridge.cli import main
 from sketchbridge.networks.device import Placement
@@ -27,18 +27,16 @@ def test_the_gpu_repeats_itself_and_agrees_with_the_cpu():
 
 
 def test_the_loop_does_not_synchronise():
-    def work(denoise, device):
-        start = run.origin.to(device)
-        disturb = Noise(0, "palette").ahead(start, run.sigmas, 1.0)
+    given = conditioning_of(255 - shapes(64, 1)[..., 0], flat_shapes(64), np.ones((64, 64), np.int32))
+    run = GuidedSampler(api.SmallNetworks().model("palette"), given, api.Sampling(4, 1.0))
+    start = run.origin.cuda()
+    add_noise = Noise(0, "palette").predrawn(start, run.sigmas, 1.0)
+    with run.denoiser() as denoise:
         torch.cuda.set_sync_debug_mode("error")
         try:
-            return sample(denoise, start, run.sigmas, run.sampling, disturb)
+            assert sample(denoise, start, run.sigmas, run.sampling, add_noise).is_cuda
         finally:
             torch.cuda.set_sync_debug_mode("default")
-
-    brief = Brief(255 - shapes(64, 1)[..., 0], flat_shapes(64), np.ones((64, 64), bool))
-    run = Run(api.SmallNetworks().model("palette"), brief, api.Sampling(4, 1.0), np.ones((64, 64), np.int32))
-    assert run.with_denoiser(work).is_cuda
 
 
 def test_training(photos, tmp_path):

@@ -17,19 +17,13 @@ from drawings import (
     flat_shapes,
     image,
     jpeg,
-    made_up_photo,
     mask,
     shapes,
     transparent,
 )
 
 from sketchbridge import api
-from sketchbridge.backbones.base import Brief
-from sketchbridge.backbones.guided import Run
 from sketchbridge.benchmark.measures import distance
-from sketchbridge.formats.tensors import to_tensor
-from sketchbridge.samplers.loop import invert, sample
-from sketchbridge.samplers.noise import Noise
 
 SKETCH, PALETTE = shapes(), flat_shapes()
 YELLOW, GROUND = (240, 200, 40), at(PALETTE, OUTSIDE)
@@ -165,19 +159,3 @@ def test_paint_inside_a_drawn_outline_fills_it(picture, backbone):
     marked = dabbed(cv2.circle(array(picture), (450, 310), 40, (0, 0, 0), 3), ((450 / 512, 310 / 512), BLUE))
     edited = array(api.paint_over(picture, image(marked), backbone=backbone)[0])
     assert delta_e(edited[cv2.circle(np.zeros((512, 512)), (450, 310), 37, 1, -1) > 0].mean(0), BLUE) < 8
-
-
-def test_inversion_reconstructs_a_photo(backbone):
-    model = (backbone or api.SmallNetworks()).model("image")
-    if backbone is None:
-        model.network.float()
-    run = Run(
-        model, Brief(255 - shapes(256)[..., 0], flat_shapes(256), np.ones((256, 256), bool)), api.Sampling(8, 1.0)
-    )
-    state = model.encode(to_tensor(np.array(made_up_photo(0, 256))))
-
-    def work(denoise, device):
-        found = invert(denoise, state, run.sigmas, run.sampling, Noise(0, "inversion"))
-        return sample(denoise, found.states[0], run.sigmas, run.sampling, found.disturb)
-
-    assert (run.with_denoiser(work) - state).abs().max() < 1e-4

@@ -37,11 +37,11 @@ def gaussian_run(sampling):
     sigmas = sampling.levels(2000, 0.002, (0.002, 2000))
     start = y + sigmas[0] * noise(0, y)
     x0 = sample(
-        lambda u, sigma, _: mean + (u - mean) * 0.36 / (0.36 + sigma**2),
+        lambda u, sigma: mean + (u - mean) * 0.36 / (0.36 + sigma**2),
         start,
         sigmas,
         sampling,
-        noise.ahead(y, sigmas, sampling.eta),
+        noise.predrawn(y, sigmas, sampling.eta),
     )
     return x0[0], y[0], mean[0]
 
@@ -88,14 +88,19 @@ def test_noise_is_keyed():
 
 
 @pytest.mark.parametrize("eta", [0.3, 1])
-def test_inversion_replays(eta):
-    def denoise(u, sigma, done):
-        return torch.tanh(u.roll(1, -1) / (1 + sigma))
+def test_inverted_noise_replays_a_picture_and_carries_its_texture_to_another_condition(eta):
+    def denoiser(mean):
+        return lambda u, sigma: mean + (u - mean) * 0.25 / (0.25 + sigma**2)
 
-    x0, sampling = torch.rand(1, 3, 16, 16), Sampling(20, eta)
+    x0, sampling = Noise(1, "picture")(0, torch.empty(1, 3, 16, 16)) / 2, Sampling(20, eta)
     sigmas = sampling.levels(14, 0.03, (0.03, 14))
-    found = invert(denoise, x0, sigmas, sampling, Noise(0, "inversion"))
-    assert (sample(denoise, found.states[0], sigmas, sampling, found.disturb) - x0).abs().max() < 1e-4
+    found = invert(denoiser(0), x0, sigmas, sampling, Noise(0, "inversion"))
+    assert (sample(denoiser(0), found.states[0], sigmas, sampling, found.add_noise) - x0).abs().max() < 1e-4
+    moved = sample(denoiser(2), found.states[0] + 2, sigmas, sampling, found.add_noise)
+    assert (moved - x0 - 2).abs().max() < 1e-4
+    # Each state has noise of its own, which is what lets an edit keep the picture's structure.
+    first, second = ((found.states[step] - x0).flatten() / sigmas[step] for step in (3, 4))
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.15 and first.std() == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("cells", [1, 5, 16])
@@ -112,8 +117,10 @@ def test_the_whole_realism_slider_acts(offset):
 
 
 def test_pull_sets_region_means_and_leaves_texture():
-    labels, x0 = (torch.arange(64).view(8, 8) // 32), torch.randn(1, 3, 8, 8)
-    pulled = guidance.Pull(torch.ones_like(x0), guidance.region_means(labels, torch.ones(8, 8)), torch.tensor(1.0))(x0)
+    labels, x0 = (torch.arange(64).view(1, 1, 8, 8) // 32), torch.randn(1, 3, 8, 8)
+    pulled = guidance.Pull(
+        torch.ones_like(x0), guidance.region_means(labels, torch.ones(1, 1, 8, 8)), torch.tensor(1.0)
+    )(x0)
     assert torch.allclose(pulled[..., :4, :], 1 + x0[..., :4, :] - x0[..., :4, :].mean((2, 3), keepdim=True), atol=1e-5)
 
 

@@ -8,12 +8,12 @@ from drawings import BLUE, CIRCLE, GREEN, RED, array, dabbed, delta_e, flat_shap
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchbridge import api
-from sketchbridge.backbones.base import Brief
-from sketchbridge.backbones.guided import Run
+from sketchbridge.backbones.base import conditioning_of
+from sketchbridge.backbones.guided import GuidedSampler
 from sketchbridge.benchmark.cost import measured
 from sketchbridge.benchmark.measures import colour_error, distance
 from sketchbridge.drawing.morphology import dilate
-from sketchbridge.networks.stage import STAGES
+from sketchbridge.networks.stage_table import STAGES
 from sketchbridge.samplers.loop import sample
 from sketchbridge.samplers.noise import Noise
 
@@ -121,13 +121,10 @@ def test_the_loop_never_waits_for_the_device(backbone):
             seen.add(operation.overloadpacket.__name__)
             return operation(*args, **kwargs or {})
 
-    def work(denoise, device):
-        disturb = Noise(0, "image").ahead(run.origin, run.sigmas, 1.0)
-        with Record():
-            sample(denoise, run.origin, run.sigmas, run.sampling, disturb)
-
     seen, model = set(), (backbone or api.SmallNetworks()).model("image")
-    brief = Brief(255 - SKETCH[..., 0], PALETTE, np.ones((384, 384), bool))
-    run = Run(model, brief, api.Sampling(4, 1.0), np.ones((384, 384), np.int32))
-    run.with_denoiser(work)
+    given = conditioning_of(255 - SKETCH[..., 0], PALETTE, np.ones((384, 384), np.int32))
+    run = GuidedSampler(model, given, api.Sampling(4, 1.0))
+    add_noise = Noise(0, "image").predrawn(run.origin, run.sigmas, 1.0)
+    with run.denoiser() as denoise, Record():
+        sample(denoise, run.origin, run.sigmas, run.sampling, add_noise)
     assert "mul" in seen and not seen & {"_local_scalar_dense", "nonzero", "lift_fresh", "is_nonzero", "equal"}

@@ -1,6 +1,7 @@
 """Bridge tuning, on a small SD-v1.5-shaped checkpoint through the real loader."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,7 @@ import torch
 from drawings import array, image, made_up_photo
 
 from sketchbridge import api
-from sketchbridge.backbones.base import Brief
-from sketchbridge.backbones.guided import Run
+from sketchbridge.backbones.base import conditioning_of
 from sketchbridge.cli import main
 from sketchbridge.formats.tensors import to_tensor
 from sketchbridge.networks import weights
@@ -43,11 +43,12 @@ def tuned(checkpoint, comfyui, tmp_path_factory):
 def held_out(seed):
     photo = np.array(made_up_photo(100 + seed).resize((64, 64)))
     sketch, palette = map(array, api.extract(image(photo)))
-    return photo, Brief(255 - sketch[..., 0], palette, np.ones((64, 64), bool))
+    return photo, conditioning_of(255 - sketch[..., 0], palette, np.ones((64, 64), np.int32))
 
 
-def estimate(model, brief, u, sigma):
-    return Run(model, brief, model.sampling).with_denoiser(lambda denoise, _: denoise(u, sigma, 1.0))
+def estimate(model, given, u, sigma):
+    with model.loaded(replace(given, origin=model.origin(given)), [sigma, 0]) as loaded, torch.no_grad():
+        return model.denoise(u, sigma, loaded)
 
 
 def test_an_untrained_bridge_is_the_checkpoint(checkpoint, core, tmp_path):
@@ -67,10 +68,10 @@ def test_tuning_lowers_held_out_loss_and_follows_the_condition(tuned, core):
     def scores(model):
         losses, gains = [], []
         for seed in range(4):
-            (photo, brief), other = held_out(seed), held_out(seed + 10)[1]
-            x0 = model.encode(to_tensor(photo))
+            (photo, given), other = held_out(seed), held_out(seed + 10)[1]
+            x0 = model.codec.encode(to_tensor(photo))
             u = x0 + 3 * Noise(seed, "held out")(0, x0)
-            own, wrong = ((estimate(model, given, u, 3.0) - x0).square().mean() for given in (brief, other))
+            own, wrong = ((estimate(model, one, u, 3.0) - x0).square().mean() for one in (given, other))
             losses.append(own), gains.append(wrong - own)
         return np.mean(losses), np.mean(gains)
 

@@ -11,8 +11,8 @@ from drawings import flat_shapes, shapes
 from safetensors.torch import save_file
 
 from sketchbridge import api
-from sketchbridge.backbones.base import Brief
-from sketchbridge.backbones.guided import Run
+from sketchbridge.backbones.base import conditioning_of
+from sketchbridge.backbones.guided import GuidedSampler
 from sketchbridge.networks import weights
 from sketchbridge.networks.diss import DissNetwork
 from sketchbridge.samplers.noise import Noise
@@ -69,10 +69,10 @@ def test_a_diss_checkpoint_is_guided_in_three_batched_passes(tmp_path):
     path.unlink()
     backbone.network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs))
     model = backbone.model("image")
-    brief = Brief(255 - shapes(64, 1)[..., 0], flat_shapes(64), np.ones((64, 64), bool))
-    assert Run(model, brief, model.with_steps(2)).draw(Noise(0, "image")).shape == (64, 64, 3)
+    given = conditioning_of(255 - shapes(64, 1)[..., 0], flat_shapes(64), np.ones((64, 64), np.int32))
+    assert GuidedSampler(model, given, api.Sampling(2)).sample(Noise(0, "image"))[0].shape == (64, 64, 3)
     (x, timestep), _ = seen
-    assert model.sampling.steps == 20 and timestep.tolist() == pytest.approx([999] * 3)
+    assert model.settings.levels.sampling.steps == 20 and timestep.tolist() == pytest.approx([999] * 3)
     assert [(bool(one[3].any()), bool(one[4:].any())) for one in x] == [(False, False), (True, False), (False, True)]
 
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ..networks import adapter
+from ..networks.stage_table import STAGES
 from ..samplers.bridge import truncate
 from .examples import choose, noise_like, roughen
 from .loop import Objective
@@ -36,7 +37,7 @@ class BridgeObjective(Objective):
     def __init__(self, base: Base, tuning: adapter.Tuning, folders: Sequence[Sequence[Path]]) -> None:
         """`folders` hold the files that `latents.prepare` wrote."""
         super().__init__()
-        self.base, self.stage, self.folders = base, tuning.stage, folders
+        self.base, self.stage, self.folders = base, STAGES[tuning.stage], folders
         self.student = self.adapter = adapter.Adapter(base.unet.requires_grad_(False), tuning.rank)
         for block in base.unet.modules():
             if type(block).__name__ in ("ResBlock", "BasicTransformerBlock"):
@@ -48,7 +49,7 @@ class BridgeObjective(Objective):
         groups: list[dict[str, Any]] = [{"params": lora}, {"params": [self.adapter.entry.weight], "lr": 5 * _RATE}]
         return [torch.optim.AdamW(groups, _RATE)]
 
-    def _item(self, random: np.random.Generator) -> dict[str, Tensor]:
+    def example(self, random: np.random.Generator) -> dict[str, Tensor]:
         cached = load_file(choose(self.folders, random))
         target = cached["target"].float()
         ink = torch.from_numpy(roughen(cached["ink"].numpy(), random) / np.float32(255))[None, None]
@@ -57,20 +58,20 @@ class BridgeObjective(Objective):
             palette = truncate(palette, 0.5 * random.random() ** 2, noise_like(palette, random))
         has_palette, has_ink, has_text = (random.random(3) > _DROPOUT).tolist()
         given = adapter.condition(
-            palette * (has_palette and self.stage == "image"), ink * (has_ink and self.stage != "sketch")
+            palette * (has_palette and self.stage.takes_palette), ink * (has_ink and self.stage.takes_ink)
         )
         sigma = float(random.choice(self.base.sigmas))
-        return {
+        item = {
             "target": target,
             "u": target + sigma * noise_like(target, random),
             "sigma": torch.tensor([sigma]),
             "text": (cached["text"] if has_text else self.base.no_text).float(),
             "given": given,
         }
+        return {name: batch_of_one[0] for name, batch_of_one in item.items()}
 
-    def forward(self, randoms: Sequence[np.random.Generator]) -> dict[str, Tensor]:
-        items, entry = [self._item(random) for random in randoms], self.adapter.entry.weight
-        batch = {name: torch.cat([item[name] for item in items]).to(entry.device) for name in items[0]}
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        entry = self.adapter.entry.weight
         drawn = self.base.denoise(batch["u"], batch["sigma"], batch["text"], adapter.entry_patch(batch["given"], entry))
         # The error in v. That in eps all but ignores the high levels, where only the condition tells what to draw.
         return {

@@ -10,7 +10,7 @@ import torch
 
 from ..drawing import pen
 from ..drawing.sizes import resize
-from ..networks.stage import Architecture
+from ..networks.stage_table import STAGES, Architecture
 from .folder import INKS, PALETTES, PHOTO, SIDE, Picture
 
 CROP = 128
@@ -67,26 +67,26 @@ def roughen(ink: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def example(picture: Picture, architecture: Architecture, spin: bool, random: np.random.Generator) -> Example:
-    layers, stage = picture.open(), architecture.stage
-    if stage == "image":
+    layers, stage = picture.open(), STAGES[architecture.stage]
+    if stage.takes_palette:
         side, zoom = CROP, 1.0 if random.random() < 0.75 else random.uniform(0.65, 1)
-    elif stage == "palette":
+    elif stage.takes_ink:
         side, zoom = SIDE, random.uniform(0.95, 1.2) if random.random() < 0.7 else random.uniform(0.55, 1)
     else:
         side, zoom = SIDE, random.uniform(0.97, 1.06)
     view = _view(layers, side, zoom, random.uniform(0, math.tau) if spin else 0, random)
-    border = cv2.BORDER_CONSTANT if stage == "sketch" else cv2.BORDER_REFLECT
+    border = cv2.BORDER_REFLECT if stage.takes_ink else cv2.BORDER_CONSTANT
 
     def seen(layer: np.ndarray) -> np.ndarray:
         return cv2.warpAffine(np.ascontiguousarray(layer), view, (side, side), borderMode=border)
 
     ink = seen(layers[INKS, ..., random.integers(3)])
     grid = (architecture.side,) * 2
-    if stage == "sketch":
+    if not stage.takes_ink:
         lines = pen.coarse(ink, grid)[..., None]
         return Example(lines, np.zeros_like(lines), np.zeros((*grid, 3), np.uint8))
     ink = roughen(ink, random)
-    if stage == "palette":
+    if not stage.takes_palette:
         flats = resize(seen(layers[random.choice(PALETTES[1:])]), grid)
         return Example(flats, pen.coarse(ink, grid)[..., None], np.zeros_like(flats))
     photo, palette = seen(layers[PHOTO]), seen(layers[random.choice(PALETTES, p=(0.25, 0.35, 0.4))])

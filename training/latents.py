@@ -12,11 +12,12 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from ..backbones.stock import StockModel
+from ..backbones.stock import PEN_WIDTH
 from ..drawing.reading import Drawing
 from ..drawing.sizes import middle_square, resize_nearest, resize_picture
 from ..formats.files import open_rgb
 from ..networks.adapter import Tuning
+from ..networks.stage_table import STAGES
 from .folder import INKS, PALETTES, Picture, write_atomically
 
 
@@ -40,7 +41,7 @@ def caption_of(picture: Picture) -> str:
 
 def prepare(picture: Picture, tuning: Tuning, encoders: Encoders, cache: Path) -> Path:
     """The file with the picture's tensors, written if the cache lacks it."""
-    caption, size = caption_of(picture), (tuning.side,) * 2
+    caption, size, stage = caption_of(picture), (tuning.side,) * 2, STAGES[tuning.stage]
     key = repr((picture.layers.stem, caption, tuning.stage, tuning.side, encoders.identity))
     path = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.latents"
     if path.exists():
@@ -49,16 +50,17 @@ def prepare(picture: Picture, tuning: Tuning, encoders: Encoders, cache: Path) -
     lines = Drawing(middle_square(layers[0]), middle_square(layers[INKS, ..., 1]), np.zeros(0, bool))
     # The median rounds the steps that enlarging leaves on the flats' borders.
     flats = cv2.medianBlur(
-        resize_nearest(middle_square(layers[PALETTES[2 if tuning.stage == "palette" else 1]]), size), 3
+        resize_nearest(middle_square(layers[PALETTES[2 if stage.takes_ink and not stage.takes_palette else 1]]), size),
+        3,
     )
     palette = encoders.picture(flats)
-    if tuning.stage == "image":
+    if stage.takes_palette:
         target = encoders.picture(resize_picture(middle_square(open_rgb(picture.path)), size))
-    elif tuning.stage == "sketch":
+    elif not stage.takes_ink:
         target = encoders.picture(cv2.cvtColor(255 - lines.redrawn(size), cv2.COLOR_GRAY2RGB))
     else:
         target = palette.clone()
     halves = {"target": target, "palette": palette, "text": encoders.text(caption)}
     tensors = {name: tensor.half().contiguous() for name, tensor in halves.items()}
-    write_atomically(path, save({**tensors, "ink": torch.from_numpy(lines.redrawn(size, StockModel.pen_width))}))
+    write_atomically(path, save({**tensors, "ink": torch.from_numpy(lines.redrawn(size, PEN_WIDTH))}))
     return path

@@ -5,12 +5,16 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
+from torch.optim.lr_scheduler import LambdaLR
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+from torch.utils.data import DataLoader, Dataset
 
 from .folder import write_atomically
 
@@ -21,10 +25,13 @@ _COOLING_SHARE = 0.4
 
 
 class Objective(nn.Module, ABC):
-    """What is learnt. Called with one random generator per batch item, it returns its losses by name."""
+    """What is learnt. Called with a batch of its examples, it returns its losses by name."""
 
     student: nn.Module
     """The part whose averaged weights are the result."""
+
+    @abstractmethod
+    def example(self, random: np.random.Generator) -> dict[str, Tensor]: ...
 
     @abstractmethod
     def optimisers(self) -> list[torch.optim.Optimizer]: ...
@@ -39,6 +46,8 @@ class TrainingConfig:
     seconds: float | None = None
     seed: int = 0
     precision: torch.dtype = torch.float32
+    workers: int = 0
+    """Processes that make the examples. With none, the training process does."""
 
 
 @dataclass
@@ -50,6 +59,14 @@ class TrainingState:
 
     def share(self, config: TrainingConfig) -> float:
         return min(1.0, max(self.step / (config.steps or np.inf), self.seconds / (config.seconds or np.inf)))
+
+
+@dataclass(frozen=True)
+class _Examples(Dataset):
+    objective: Objective
+
+    def __getitem__(self, key: tuple[int, int, int]) -> dict[str, Tensor]:
+        return self.objective.example(np.random.default_rng(key))
 
 
 def processes() -> tuple[int, int]:
@@ -75,13 +92,23 @@ def fit(
     learnt = {name: p for name, p in objective.student.named_parameters() if p.requires_grad}
     device = next(iter(learnt.values())).device
     optimisers = objective.optimisers()
-    rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
     scaler = torch.amp.GradScaler(device.type, enabled=config.precision == torch.float16)
     parts: list[Any] = [objective, scaler, *optimisers]
     progress = TrainingState({name: p.detach().clone() for name, p in learnt.items()})
+
+    def rate(step: int) -> float:
+        """It follows the share of the run that is done, which may be set by the clock."""
+        return min((progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(config)) / _COOLING_SHARE)
+
+    rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
     if checkpoint.exists():
         progress = _resume(checkpoint, recipe, parts, device)
-    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
+    for group, initial in zip((group for one in optimisers for group in one.param_groups), rates, strict=True):
+        group["initial_lr"] = initial
+    schedules = [LambdaLR(optimiser, rate) for optimiser in optimisers]
+    averages = [progress.average[name] for name in learnt]
+    keys = ([(config.seed, step, item) for item in range(rank, config.batch, world)] for step in count(progress.step))
+    batches = iter(DataLoader(_Examples(objective), batch_sampler=keys, num_workers=config.workers))
     model = nn.parallel.DistributedDataParallel(objective) if world > 1 else objective
 
     def save() -> None:
@@ -93,15 +120,9 @@ def fit(
     saved = time.monotonic()
     while progress.share(config) < 1:
         started = time.monotonic()
-        for group, rate in zip(groups, rates, strict=True):
-            group["lr"] = rate * min(
-                (progress.step + 1) / _WARM_UP_STEPS, 1, (1 - progress.share(config)) / _COOLING_SHARE
-            )
-        randoms = [
-            np.random.default_rng([config.seed, progress.step, item]) for item in range(rank, config.batch, world)
-        ]
+        batch = {name: values.to(device) for name, values in next(batches).items()}
         with torch.autocast(device.type, config.precision, enabled=config.precision != torch.float32):
-            losses = model(randoms)
+            losses = model(batch)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             raise FloatingPointError(
@@ -112,12 +133,14 @@ def fit(
         for optimiser in optimisers:
             scaler.step(optimiser)
         scaler.update()
-        for name, parameter in learnt.items():
-            progress.average[name].lerp_(parameter.detach(), max(0.002, 1 / (1 + 0.04 * progress.step)))
+        decay = min(0.998, 1 - 1 / (1 + 0.04 * progress.step))
+        get_ema_multi_avg_fn(decay)(averages, list(learnt.values()), None)
         for name, loss in losses.items():
             progress.losses.setdefault(name, []).append(loss.item())
         progress.step += 1
         progress.seconds += _agreed(time.monotonic() - started, device)
+        for schedule in schedules:
+            schedule.step()
         if time.monotonic() - saved > CHECKPOINT_SECONDS:
             save()
             saved = time.monotonic()

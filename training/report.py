@@ -9,8 +9,8 @@ from einops import rearrange
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
-from ..backbones.base import Brief
-from ..backbones.guided import Run
+from ..backbones.base import conditioning_of
+from ..backbones.guided import GuidedSampler
 from ..backbones.small import SmallModel
 from ..drawing.sizes import resize
 from ..formats.tensors import to_tensor
@@ -27,13 +27,14 @@ _PANEL = 160, 512
 
 def samples(network: StageNetwork, folders: Sequence[Sequence[Picture]], place: Placement) -> Tensor:
     """Four training examples above the network's own drawings for them, as pixels. Always the same four."""
-    model, stage, tiles = SmallModel(network, "", place), network.architecture.stage, []
+    model, stage, tiles = SmallModel(network, "", place), network.stage, []
     for item in range(4):
         random = np.random.default_rng(item)
         target, ink, palette = example(choose(folders, random), network.architecture, False, random)
-        brief = Brief(ink[..., 0], palette, np.ones(ink.shape[:2], bool), INTENSITY * (stage == "sketch"))
-        for picture in target, Run(model, brief, model.sampling).draw(Noise(0, stage, item)):
-            tiles.append(model.preview(to_tensor(resize(picture, (_TILE, _TILE)))))
+        painted = np.full(ink.shape[:2], stage.takes_palette, np.int32)
+        given = conditioning_of(ink, palette, painted, 0 if stage.takes_ink else INTENSITY)
+        for picture in target, *GuidedSampler(model, given).sample(Noise(0, network.architecture.stage, item)):
+            tiles.append(model.codec.preview(to_tensor(resize(picture, (_TILE, _TILE)))))
     return rearrange(torch.cat(tiles), "(item row) c h w -> 1 c (row h) (item w)", row=2)
 
 

@@ -11,21 +11,19 @@ import torch
 
 from ..networks import weights
 from ..networks.device import fast_dtype
-from ..networks.stage import ARCHITECTURES, STAGES, Architecture
+from ..networks.stage_table import STAGES, Architecture
 from .folder import Picture, prepare, write_atomically
 from .loop import TrainingConfig, TrainingState, fit, processes
 from .stage_objective import StageObjective
 
 DEFAULT_MINUTES = 30.0
-_BATCH = {"sketch": 32, "palette": 32, "image": 6}
-_TIME_SHARE = {"sketch": 0.3, "palette": 0.2, "image": 0.5}
 
 
 @dataclass(frozen=True)
 class Job:
     folders: Sequence[Path]
     out: Path
-    stages: Sequence[str] = STAGES
+    stages: Sequence[str] = tuple(STAGES)
     minutes: float | None = None
     """For all the stages together."""
     steps: int | None = None
@@ -61,7 +59,7 @@ class Job:
 
     def config(self, stage: str, batch: int, precision: torch.dtype) -> TrainingConfig:
         minutes = self.minutes or (None if self.steps else DEFAULT_MINUTES)
-        share = _TIME_SHARE[stage] / sum(_TIME_SHARE[other] for other in self.stages)
+        share = STAGES[stage].time_share / sum(STAGES[other].time_share for other in self.stages)
         world = processes()[1]
         batch = self.batch or -(-batch // world) * world
         precision = torch.float32 if self.full_precision else precision
@@ -103,8 +101,8 @@ def train(
     losses: dict[str, list[float]] = {}
     subjects = tuple(sorted({picture.subject for folder in folders for picture in folder} - {""}))
     for stage in job.unfinished():
-        architecture = replace(ARCHITECTURES[stage], subjects=subjects)
-        config = job.config(stage, _BATCH[stage], fast_dtype(device))
+        architecture = replace(STAGES[stage].architecture, subjects=subjects)
+        config = job.config(stage, STAGES[stage].batch, fast_dtype(device))
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(job.seed)
             objective = StageObjective(architecture, folders, job.spin, job.features)

@@ -10,7 +10,9 @@ import torch
 from einops import rearrange
 from torch import Tensor, nn
 
-from ..networks.stage import Architecture, Conditions, StageNetwork
+from ..networks.conditioning import Conditioning
+from ..networks.stage import StageNetwork
+from ..networks.stage_table import Architecture
 from ..samplers.bridge import truncate
 from .critic import Critic
 from .examples import Example, choose, example, noise_like
@@ -20,18 +22,15 @@ from .loop import Objective
 if not hasattr(torch.optim, "Muon"):
     raise ImportError(f"Training needs torch 2.9 or later, but this is torch {torch.__version__}. Update it.")
 
-# The noise level at which each stage settles most of its picture, and so is trained most.
-_BUSIEST_SIGMA = {"sketch": 1.5, "palette": 8.0, "image": 2.0}
-
 
 class StageObjective(Objective):
     def __init__(
         self, architecture: Architecture, folders: Sequence[Sequence[Picture]], spin: bool, features: Path | None
     ) -> None:
         super().__init__()
-        self.folders, self.spin, self.busiest_sigma = folders, spin, _BUSIEST_SIGMA[architecture.stage]
         self.student = self.network = StageNetwork(architecture)
-        self.critic = Critic(features) if architecture.stage == "image" else None
+        self.folders, self.spin, self.modal_sigma = folders, spin, self.network.stage.modal_sigma
+        self.critic = Critic(features) if self.network.stage.takes_palette else None
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         """Muon for the inner convolutions, which it trains several times faster here; AdamW for the rest."""
@@ -51,30 +50,30 @@ class StageObjective(Objective):
     def on(self, device: torch.device) -> "StageObjective":
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def example(self, picture: Picture, random: np.random.Generator) -> Example:
+    def view(self, picture: Picture, random: np.random.Generator) -> Example:
         return example(picture, self.network.architecture, self.spin, random)
 
-    def _item(self, random: np.random.Generator) -> dict[str, Tensor]:
-        architecture = self.network.architecture
+    def example(self, random: np.random.Generator) -> dict[str, Tensor]:
+        architecture, stage = self.network.architecture, self.network.stage
         picture = choose(self.folders, random)
-        layers = self.example(picture, random)
+        layers = self.view(picture, random)
         target, ink, palette = (torch.tensor(rearrange(layer, "h w c -> c h w").copy()) / 127.5 - 1 for layer in layers)
 
-        if architecture.stage != "sketch" and random.random() < 0.12:
+        if stage.takes_ink and random.random() < 0.12:
             level = 0.5 * random.random() ** 2
             palette = truncate(palette, level, noise_like(palette, random)).clamp(-1, 1)
             ink = truncate(ink, level, noise_like(ink, random)).clamp(-1, 1) if random.random() < 0.5 else ink
-        levels = (architecture.sigma_min, self.busiest_sigma, architecture.sigma_max)
+        levels = (architecture.sigma_min, self.modal_sigma, architecture.sigma_max)
         sigma = math.exp(random.triangular(*np.log(levels)))
         named = picture.subject in architecture.subjects and random.random() < 0.5
         share = float(target.mean() + 1) / 2 + random.normal(0, 0.004)
         numbers: dict[str, Any] = {
             "sigma": sigma,
             "a": self.network.schedule.weight(sigma),
-            "has_ink": architecture.stage != "sketch" and random.random() > 0.1,
-            "has_palette": architecture.stage == "image" and random.random() > 0.06,
-            "concatenated": architecture.stage == "sketch" or random.random() > 0.06,
-            "intensity": share if architecture.stage == "sketch" else 0,
+            "has_ink": stage.takes_ink and random.random() > 0.1,
+            "has_palette": stage.takes_palette and random.random() > 0.06,
+            "concatenated": not stage.takes_ink or random.random() > 0.06,
+            "intensity": 0 if stage.takes_ink else share,
         }
         return {
             "target": target,
@@ -85,11 +84,9 @@ class StageObjective(Objective):
             **{name: torch.tensor(float(value)) for name, value in numbers.items()},
         }
 
-    def forward(self, randoms: Sequence[np.random.Generator]) -> dict[str, Tensor]:
-        items = torch.utils.data.default_collate([self._item(random) for random in randoms])
-        batch = {name: values.to(self.network.unet.enter.weight.device) for name, values in items.items()}
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         target = batch.pop("target")
-        drawn, error = self.network.parts(batch.pop("u"), batch.pop("sigma"), batch.pop("a"), Conditions(**batch))
+        drawn, error = self.network.estimate(batch.pop("u"), batch.pop("sigma"), batch.pop("a"), Conditioning(**batch))
         squared = ((drawn - target) / error).square().mean()
         if self.critic:
             return {"squared error": 0.5 * squared, **self.critic(drawn, target)}

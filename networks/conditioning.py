@@ -1,0 +1,59 @@
+"""What a denoiser is told, as tensors. The batch holds the items, once for each guidance pass."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Conditioning:
+    ink: Tensor
+    """(N, 1, H, W), from 0 (paper) to 1 (line)."""
+    palette: Tensor
+    """(N, 3, H, W), from -1 to 1."""
+    has_ink: Tensor
+    has_palette: Tensor
+    """(N,), as are the next three. At 0 the layer is absent, or dropped for guidance."""
+    concatenated: Tensor
+    """At 0 the layers reach a small network only through x_t."""
+    intensity: Tensor
+    subject: Tensor
+    """0 for any subject, otherwise 1 + its index."""
+    labels: Tensor | None = None
+    """(N, 1, H, W): the palette's regions, and 0 where it is unpainted."""
+    features: Tensor | None = None
+    """(N, C, H, W): whatever else a backbone derives from the layers."""
+    origin: Tensor | None = None
+    """The state y, once a run has worked it out."""
+
+    def __len__(self) -> int:
+        return len(self.ink)
+
+    def map(self, function: Callable[[Tensor], Tensor]) -> "Conditioning":
+        return replace(self, **{name: function(value) for name, value in vars(self).items() if value is not None})
+
+    def to(self, device: torch.device) -> "Conditioning":
+        return self.map(lambda tensor: tensor.to(device))
+
+    @classmethod
+    def cat(cls, parts: Sequence["Conditioning"]) -> "Conditioning":
+        names = [name for name, value in vars(parts[0]).items() if value is not None]
+        return cls(**{name: torch.cat([getattr(part, name) for part in parts]) for name in names})
+
+    def for_passes(self, passes: Sequence[tuple[float, float]]) -> "Conditioning":
+        """The items again for each pass, which says how much of the ink and of the palette it sees."""
+        return self.cat(
+            [replace(self, has_ink=self.has_ink * ink, has_palette=self.has_palette * paint) for ink, paint in passes]
+        )
+
+
+def per_item(values: Tensor) -> Tensor:
+    """(N,) in the shape that scales a batch of pictures."""
+    return values.view(-1, 1, 1, 1)
+
+
+def overlay(ink: Tensor, palette: Tensor) -> Tensor:
+    """The paper's overlay: the palette, mixed half and half with black on the lines."""
+    return palette - 0.5 * ink * (palette + 1)
