@@ -54,7 +54,9 @@ class GuidedSampler:
         levels, sigma_range = model.settings.levels, model.settings.sigma_range
         self.model, self.strengths, self.callback = model, strengths, callback
         self.sampling = sampling or levels.sampling
-        self.sigmas = self.sampling.levels(model.settings.start(realism), levels.last, sigma_range)
+        self.sigmas = self.sampling.levels(
+            *levels.span(model.settings.start(realism), self.sampling.steps), sigma_range
+        )
         self.origin = model.origin(conditioning, strengths.sketch)
         self.conditioning = replace(conditioning, origin=self.origin)
 

@@ -37,10 +37,11 @@ class SmallModel(Model):
         architecture, stage = network.architecture, network.stage
         self.subject = 1 + architecture.subjects.index(subject) if subject in architecture.subjects else 0
         self.codec = Codec() if stage.takes_ink else _InkCodec()
+        fit = fitted if stage.takes_palette else with_area if stage.takes_ink else square
         self.settings = Settings(
             stage.small,
             (architecture.sigma_min, architecture.sigma_max),
-            Sizing(fitted if stage.takes_palette else with_area if stage.takes_ink else square, architecture.side),
+            Sizing(fit, architecture.side, network.unet.multiple),
             # Hints reach a network that is not told its colours only through the pull. Unguided by the
             # sketch, such a network often gives a freehand shape and its ground the same colour.
             Guidance(colour_until=float(not stage.takes_palette), stroke_falloff=0.5, proposal_strength=1.8),

@@ -48,7 +48,7 @@ STAGES = {
         channels=1,
         takes_ink=False,
         takes_palette=False,
-        small=Levels(Sampling(16, eta=1.0, second_order=True), first=(3.0, _TOP), last=0.15),
+        small=Levels(Sampling(16, eta=1.0, second_order=True), first=(3.0, _TOP), last=0.15, focus=3.0),
         stock=Levels(Sampling(8, second_order=True), first=(0.42, 14.6), last=0.3),
         diss=Levels(Sampling(10, second_order=True), first=(0.5, _TOP), last=0.3),
         architecture=Architecture("sketch", 64, (48, 96, 160), True, "linear", 0.05, 40.0, 0.7),

@@ -63,8 +63,7 @@ class UNet(nn.Module):
         self.leave = _zeroed(nn.Conv2d(widths[0], 4 * outputs, 3, padding=1))
 
     def forward(self, x: Tensor, labels: Tensor) -> Tensor:
-        height, width = x.shape[2:]
-        x = F.pad(x, (0, -width % self.multiple, 0, -height % self.multiple), mode="replicate")
+        """The sides of `x` are multiples of `multiple`. Padding would put noise at its edge that is not white."""
         embedding = self.embed(labels)
         x = self.enter(F.pixel_unshuffle(x, 2).contiguous(memory_format=torch.channels_last))
         skips = []
@@ -75,4 +74,4 @@ class UNet(nn.Module):
             x = block(x, embedding)
         for block, up in zip(self.decoder[::-1], self.up[::-1], strict=True):
             x = block(skips.pop() + F.interpolate(up(x), scale_factor=2.0), embedding)
-        return F.pixel_shuffle(self.leave(x), 2)[..., :height, :width]
+        return F.pixel_shuffle(self.leave(x), 2)

@@ -52,6 +52,15 @@ class Levels:
     first: tuple[float, float]
     """Where a run starts at realism 0 and at realism 1."""
     last: float
+    focus: float | None = None
+    """The level toward which a run of fewer steps narrows, so that it does not stride over where shapes form."""
+
+    def span(self, first: float, steps: int) -> tuple[float, float]:
+        """The first and last level of a run."""
+        if self.focus is None or steps >= self.sampling.steps:
+            return first, self.last
+        width = (max(steps - 1, 0) / (self.sampling.steps - 1)) ** 0.5
+        return self.focus * (first / self.focus) ** width, self.focus * (self.last / self.focus) ** width
 
     def with_steps(self, steps: int) -> Sampling:
         """The model's own sampling, with its own number of steps if `steps` is 0."""

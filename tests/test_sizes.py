@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from drawings import flat_shapes, image, shapes
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sketchbridge import api
@@ -89,3 +89,14 @@ def test_nan_is_an_error():
     broken.model("image").network.unet.leave.bias.fill_(np.nan)
     with pytest.raises(FloatingPointError, match="NaN"):
         api.render(palette=torch.ones(1, 8, 8, 3), backbone=broken)
+
+
+@given(st.integers(200, 900), st.integers(200, 900))
+@example(600, 900)
+@example(500, 500)
+@settings(max_examples=8)
+def test_the_edges_of_a_render_are_as_calm_as_the_rest(height, width):
+    palette = cv2.circle(np.full((height, width, 3), (90, 160, 250), np.uint8), (80, 80), 50, (220, 40, 40), -1)
+    picture = api.render(palette=image(palette), backbone=api.SmallNetworks(subject="daisy"))[0] * 255
+    for edge in picture[:, -6:], picture[-6:]:
+        assert edge.std((0, 1)).max() < 12

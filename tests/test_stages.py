@@ -42,6 +42,13 @@ def test_the_bundled_cascade_takes_thirty_passes():
     assert cost.passes == 30
 
 
+@pytest.mark.parametrize("steps", [1, 2, 3, 5])
+def test_a_sketch_of_few_steps_is_still_a_sketch(steps):
+    usual = 1 - api.draw_sketch(256, 256, batch_size=3).mean()
+    for options in {"steps": steps}, {"sampling": api.Sampling(steps, 1.0)}:
+        assert (1 - api.draw_sketch(256, 256, batch_size=3, **options).mean((1, 2, 3)) > usual / 2).all()
+
+
 def test_intensity_adds_lines(backbone):
     sparse, dense = (
         1 - api.draw_sketch(256, 256, intensity=share, batch_size=2, backbone=backbone).mean()
