@@ -10,7 +10,7 @@ import folder_paths
 from ..networks.weights import BUNDLED, read_header
 
 MODELS = "sketchbridge"
-_EXAMPLES = Path(__file__).parent.parent / "examples"
+_EXAMPLES = Path(__file__).parent.parent / "example_pictures"
 
 
 def models_folder() -> Path:

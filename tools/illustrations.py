@@ -30,7 +30,7 @@ def _cascade(seed: int, subject: str = "") -> list[Tensor]:
 
 
 def illustrate() -> None:
-    files = {file.stem.removeprefix("sketchbridge_"): file for file in (ROOT / "examples").iterdir()}
+    files = {file.stem.removeprefix("sketchbridge_"): file for file in (ROOT / "example_pictures").iterdir()}
     lines, more, drawing, picture, marks, recolour, dabs = (
         api.load_image(files[name])
         for name in ("lines", "more_lines", "drawing", "picture", "marks", "recolour", "dabs")

@@ -40,7 +40,7 @@ def main(comfyui: Path) -> None:
                 else:
                     outputs = server.run(server.prompt_of(workflow))
                     given = [
-                        ROOT / "examples" / node["widgets_values"][0]
+                        ROOT / "example_pictures" / node["widgets_values"][0]
                         for node in workflow["nodes"]
                         if node["type"] == "LoadImage"
                     ]
