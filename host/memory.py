@@ -1,11 +1,12 @@
 """Our own networks under ComfyUI's memory management."""
 
 from functools import cache
+from typing import Any
 
 import torch
 from comfy import model_management
 from comfy.model_patcher import ModelPatcher
-from torch import nn
+from torch import Tensor, nn
 
 from ..backbones.small import SmallNetworks
 from ..networks.device import Placement
@@ -31,9 +32,15 @@ class ManagedPlacement(Placement):
     def __call__(self, network: nn.Module, memory: int) -> torch.device:
         if network not in self._patchers:
             self._patchers[network] = ModelPatcher(network, self.device, model_management.unet_offload_device())
-        # Plain torch layers cannot be streamed to the device in parts, as ComfyUI's own are.
         model_management.load_models_gpu([self._patchers[network]], memory_required=memory, force_full_load=True)
-        return self.device
+        # Plain torch layers cannot be streamed to the device in parts, as ComfyUI's own are, and `--novram`
+        # leaves them behind even when a full load is asked for.
+        return super().__call__(network, memory)
+
+
+def handed_on(result: Any) -> Any:
+    """A node's result, where ComfyUI keeps what passes between nodes."""
+    return result.to(model_management.intermediate_device()) if isinstance(result, Tensor) else result
 
 
 @cache

@@ -7,7 +7,7 @@ from comfy_api.latest import io
 
 from ..drawing.marks import MASK_MEANINGS
 from ..drawing.reading import POLARITIES
-from ..host.memory import managed_bundled
+from ..host.memory import handed_on, managed_bundled
 from ..host.progress import NodeProgress
 from ..host.sampler import sampling_from
 from ..stages.image import REALISM
@@ -111,9 +111,13 @@ def drawn_by() -> list[Any]:
     ]
 
 
+def outputs(*results: Any) -> io.NodeOutput:
+    return io.NodeOutput(*map(handed_on, results))
+
+
 def run(stage: Callable[..., Any], **inputs: Any) -> io.NodeOutput:
     results = stage(**inputs, watch=NodeProgress())
-    return io.NodeOutput(*results) if isinstance(results, tuple) else io.NodeOutput(results)
+    return outputs(*results) if isinstance(results, tuple) else outputs(results)
 
 
 def draw(
