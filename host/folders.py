@@ -7,7 +7,8 @@ from pathlib import Path
 
 import folder_paths
 
-from ..networks.weights import BUNDLED, read_header
+from ..networks.stage_table import STAGES
+from ..networks.weights import BUNDLED, read_architecture, read_header
 
 MODELS = "sketchbridge"
 _EXAMPLES = Path(__file__).parent.parent / "example_pictures"
@@ -43,13 +44,30 @@ def model_path(name: str) -> Path:
     return Path(folder_paths.get_full_path_or_raise(MODELS, name))
 
 
-def known_subjects() -> list[str]:
-    subjects = set()
-    for path in [*BUNDLED.glob("*.safetensors"), *map(model_path, model_files(".safetensors"))]:
-        # The loader names what is wrong with a file when that file is chosen.
+def files_of(kind: str) -> list[str]:
+    """The names of our own weights files of one kind. The loader names what is wrong with any other."""
+    names = []
+    for name in model_files(".safetensors"):
         with suppress(ValueError, OSError):
-            subjects |= set(read_header(path, "stage")["architecture"]["subjects"])
-    return sorted(subjects)
+            read_header(model_path(name), kind)
+            names.append(name)
+    return names
+
+
+def _subjects_in(path: Path, stage: str) -> tuple[str, ...] | None:
+    """None unless the file holds sound weights for that stage."""
+    with suppress(ValueError, OSError):
+        return read_architecture(path, stage).subjects
+    return None
+
+
+def stage_files(stage: str) -> list[str]:
+    return [name for name in files_of("stage") if _subjects_in(model_path(name), stage) is not None]
+
+
+def known_subjects() -> list[str]:
+    paths = [*BUNDLED.rglob("*.safetensors"), *map(model_path, files_of("stage"))]
+    return sorted({subject for path in paths for stage in STAGES for subject in _subjects_in(path, stage) or ()})
 
 
 def inside(root: Path, name: str | Path) -> Path:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -16,6 +16,7 @@ from .stage_table import Architecture
 
 FORMAT = 1
 BUNDLED = Path(__file__).parent.parent / "weights"
+Settings = TypeVar("Settings")
 
 
 def serialise(tensors: Mapping[str, Tensor], kind: str, architecture: Any, recipe: Mapping[str, Any]) -> bytes:
@@ -24,36 +25,72 @@ def serialise(tensors: Mapping[str, Tensor], kind: str, architecture: Any, recip
     return save(halves, {"sketchbridge": json.dumps(header)})
 
 
-def read_header(path: Path, kind: str) -> dict[str, Any]:
-    """The header of a whole file of the given kind."""
+def _damaged(path: Path, fault: str) -> ValueError:
+    return ValueError(f"{path.name} is damaged: {fault}. Copy it again, or train it anew.")
+
+
+def read_header(path: Path, *kinds: str) -> dict[str, Any]:
+    """The header of a whole file of one of the given kinds."""
     if not path.is_file():
         raise FileNotFoundError(f"The weights file {path} is missing. Restore it, or choose another.")
     try:
         with safe_open(path, "pt") as file:
-            header, count = json.loads((file.metadata() or {}).get("sketchbridge", "{}")), len(file.keys())
+            text, count = (file.metadata() or {}).get("sketchbridge"), len(file.keys())
     except SafetensorError as error:
         raise ValueError(f"{path.name} is truncated or is not a safetensors file ({error}). Copy it again.") from error
-    if header.get("kind") != kind:
-        found = f"Sketchbridge {header['kind']} weights" if header else f"another model ({count} tensors)"
-        raise ValueError(f"{path.name} holds {found}, but Sketchbridge {kind} weights are needed here.")
-    if header["format"] > FORMAT:
-        raise ValueError(f"{path.name} has weights format {header['format']}. Update Sketchbridge to open it.")
-    return header
+    needed = f"but Sketchbridge {' or '.join(kinds)} weights are needed here"
+    if text is None:
+        raise ValueError(f"{path.name} holds another model ({count} tensors), {needed}.")
+    try:
+        header = json.loads(text)
+    except ValueError as error:
+        raise _damaged(path, "its metadata is not JSON") from error
+    match header:
+        case {"format": int(version)} if version > FORMAT:
+            raise ValueError(f"{path.name} has weights format {version}. Update Sketchbridge to open it.")
+        case {"kind": str(kind)} if kind not in kinds:
+            raise ValueError(f"{path.name} holds Sketchbridge {kind} weights, {needed}.")
+        case {"format": int(), "kind": str(), "architecture": {"stage": str()}}:
+            return header
+    raise _damaged(path, "its metadata lacks the format, the kind or the stage")
+
+
+def _has_type(value: Any, annotation: Any) -> bool:
+    if get_origin(annotation) is tuple:
+        return isinstance(value, tuple) and all(_has_type(item, get_args(annotation)[0]) for item in value)
+    return isinstance(value, (int, float) if annotation is float else annotation)
+
+
+def read_settings(path: Path, kind: str, settings: type[Settings]) -> Settings:
+    """The dataclass that `serialise` was given as the architecture."""
+    stored, types = read_header(path, kind)["architecture"], get_type_hints(settings)
+    try:
+        found = settings(**{name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()})
+    except TypeError as error:
+        unmatched = ", ".join(sorted(types.keys() ^ stored.keys()))
+        raise _damaged(path, f"its metadata has missing or unknown fields ({unmatched})") from error
+    if wrong := [name for name in stored if not _has_type(getattr(found, name), types[name])]:
+        raise _damaged(path, f"its metadata has the wrong type of value for {', '.join(wrong)}")
+    return found
 
 
 def read_architecture(path: Path, stage: str) -> Architecture:
-    fields = read_header(path, "stage")["architecture"]
-    if fields["stage"] != stage:
+    architecture = read_settings(path, "stage", Architecture)
+    if architecture.stage != stage:
         raise ValueError(
-            f"{path.name} holds weights for the {fields['stage']} stage, but the {stage} stage needs its own."
+            f"{path.name} holds weights for the {architecture.stage} stage, but the {stage} stage needs its own."
         )
-    return Architecture(**fields | {"widths": tuple(fields["widths"]), "subjects": tuple(fields["subjects"])})
+    return architecture
 
 
 def load_stage(path: Path, stage: str, precision: torch.dtype) -> StageNetwork:
-    with torch.device("meta"):
-        network = StageNetwork(read_architecture(path, stage))
-    network.load_state_dict(read_tensors(path), assign=True)
+    architecture = read_architecture(path, stage)
+    try:
+        with torch.device("meta"):
+            network = StageNetwork(architecture)
+        network.load_state_dict(read_tensors(path), assign=True)
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise _damaged(path, "its tensors do not fit the network that its metadata describes") from error
     network.to(dtype=precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.eval().requires_grad_(False)
 

@@ -10,6 +10,7 @@ from ..host import folders
 from ..host.memory import ManagedPlacement
 from ..host.sd15 import SD15
 from ..networks.stage_table import STAGES
+from ..networks.weights import read_architecture
 from . import common as c
 
 BUNDLED, ANY_SUBJECT = "bundled", "(any)"
@@ -65,7 +66,7 @@ class SketchbridgeWeights(io.ComfyNode):
                 *(
                     c.choice(
                         stage,
-                        [BUNDLED, *folders.model_files(".safetensors")],
+                        [BUNDLED, *folders.stage_files(stage)],
                         f"The {stage} stage's file in models/sketchbridge.",
                     )
                     for stage in STAGES
@@ -78,6 +79,17 @@ class SketchbridgeWeights(io.ComfyNode):
             ],
             outputs=[_output()],
         )
+
+    @classmethod
+    def validate_inputs(cls, sketch: str | None, palette: str | None, image: str | None) -> bool | str:
+        """In place of ComfyUI's "value not in list", says why a file that a workflow names is not offered."""
+        try:
+            for stage, name in zip(STAGES, (sketch, palette, image), strict=True):
+                if name and name != BUNDLED:
+                    read_architecture(folders.model_path(name), stage)
+        except (ValueError, OSError) as error:
+            return str(error)
+        return True
 
     @classmethod
     def fingerprint_inputs(cls, **inputs: str) -> list[int]:
@@ -101,7 +113,7 @@ class SketchbridgeTunedBridge(io.ComfyNode):
                 c.Backbone.Input("backbone", tooltip="From Sketchbridge SD-v1.5."),
                 c.choice(
                     "bridge",
-                    folders.model_files(".safetensors"),
+                    folders.files_of("bridge"),
                     "A file from the tune command, in models/sketchbridge.",
                 ),
             ],
@@ -122,6 +134,7 @@ class SketchbridgeTunedBridge(io.ComfyNode):
 class SketchbridgeDiSS(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
+        ours = {*folders.files_of("stage"), *folders.files_of("bridge")}
         return io.Schema(
             node_id="SketchbridgeDiSS",
             display_name="Sketchbridge DiSS",
@@ -130,7 +143,7 @@ class SketchbridgeDiSS(io.ComfyNode):
             inputs=[
                 c.choice(
                     "checkpoint",
-                    folders.model_files(".pt", ".safetensors"),
+                    [name for name in folders.model_files(".pt", ".safetensors") if name not in ours],
                     "Such as flower512.pt, in models/sketchbridge.",
                 ),
             ],

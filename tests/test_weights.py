@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from drawings import flat_shapes, shapes
-from safetensors.torch import save_file
+from safetensors.torch import save, save_file
 
 from sketchbridge import api
 from sketchbridge.backbones.base import conditioning_of
@@ -42,6 +42,43 @@ def test_a_wrong_file_is_named(write, words, tmp_path):
     write(path := tmp_path / "mine.safetensors")
     with pytest.raises((ValueError, FileNotFoundError), match=f"mine.safetensors.*{words}"):
         api.SmallNetworks({"image": path})
+
+
+def with_header(change):
+    """The bundled sketch weights, with their metadata changed."""
+    source = weights.BUNDLED / "sketch.safetensors"
+    header = change(weights.read_header(source, "stage"))
+    return save(
+        weights.read_tensors(source), {"sketchbridge": header if isinstance(header, str) else json.dumps(header)}
+    )
+
+
+def architecture(**fields):
+    return lambda header: header | {"architecture": header["architecture"] | fields}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda header: "{not json",
+        lambda header: [header],
+        lambda header: {"kind": "stage"},
+        lambda header: {"format": 1},
+        lambda header: header | {"format": "1"},
+        lambda header: header | {"architecture": None},
+        lambda header: header | {"architecture": {"stage": "sketch"}},
+        architecture(subjects=[1, "cats"]),
+        architecture(subjects=None),
+        architecture(side="64"),
+        architecture(widths=[16, 32]),
+        architecture(widths=[]),
+        architecture(schedule="other"),
+    ],
+)
+def test_damaged_metadata_is_named(change, tmp_path):
+    (path := tmp_path / "mine.safetensors").write_bytes(with_header(change))
+    with pytest.raises(ValueError, match=r"mine\.safetensors is damaged"):
+        api.SmallNetworks({"sketch": path}).model("sketch")
 
 
 def test_subjects_steer_the_colours():
