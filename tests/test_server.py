@@ -11,6 +11,7 @@ import pytest
 import torch
 from drawings import array, delta_e
 from PIL import Image
+from safetensors.torch import save_file
 
 from sketchbridge import api
 from sketchbridge.tools import help_pages
@@ -84,11 +85,15 @@ def test_every_node_has_help_and_tooltips(server):
         assert all(options.get("tooltip") for _, options in inputs_of(info).values())
 
 
+def forget(server):
+    """Empty ComfyUI's cache, as a restart does. It does so after the next job at the latest."""
+    server.call("/free", {"unload_models": True, "free_memory": True})
+    server.run(graph(server, ("EmptyImage", {})))
+
+
 def test_a_saved_png_restores_its_workflow_and_picture(server, saved):
     def run(workflow):
-        server.call("/free", {"unload_models": True, "free_memory": True})
-        # ComfyUI empties its cache after the next job at the latest.
-        server.run(graph(server, ("EmptyImage", {})))
+        forget(server)
         files = server.run(server.prompt_of(workflow), workflow).values()
         return next(file for (file,) in files if "output" in file.parts)
 
@@ -119,14 +124,33 @@ def test_the_nodes_outside_the_templates(server):
     assert delta_e(array(picture)[185:215, 240:270].mean((0, 1)), (246, 190, 40)) < 15
 
 
-def test_a_wrong_weights_file_names_its_fault(server):
-    shutil.copy(ROOT / "weights" / "palette.safetensors", server.base / "models" / "sketchbridge" / "mine.safetensors")
+def options_of(server, node):
+    inputs = inputs_of(server.call(f"/object_info/{node}")[node])
+    return {name: options["options"] for name, (kind, options) in inputs.items() if kind == "COMBO"}
+
+
+def test_each_list_offers_its_own_files_and_names_the_fault_of_others(server):
+    (folder := server.base / "models" / "sketchbridge" / "mixed").mkdir()
+    shutil.copy(ROOT / "weights" / "palette.safetensors", folder / "mine.safetensors")
+    save_file({}, folder / "bare.safetensors", {"sketchbridge": '{"kind": "stage", "format": 1}'})
+    save_file({"w": torch.ones(1)}, folder / "other.safetensors")
+    offered = {
+        name: [Path(one).stem for one in options if one.startswith("mixed/")]
+        for node in ("SketchbridgeWeights", "SketchbridgeTunedBridge", "SketchbridgeDiSS")
+        for name, options in options_of(server, node).items()
+    }
+    assert {name: files for name, files in offered.items() if files} == {
+        "palette": ["mine"],
+        "checkpoint": ["bare", "other"],
+    }
     for loader, words in (
-        (("SketchbridgeWeights", {"sketch": "mine.safetensors"}), "for the palette stage"),
-        (("SketchbridgeDiSS", {"checkpoint": "mine.safetensors"}), "A DiSS checkpoint"),
+        (("SketchbridgeWeights", {"sketch": "mixed/mine.safetensors"}), "for the palette stage"),
+        (("SketchbridgeWeights", {"image": "mixed/bare.safetensors"}), "bare.safetensors is damaged"),
+        (("SketchbridgeDiSS", {"checkpoint": "mixed/other.safetensors"}), "A DiSS checkpoint"),
     ):
         with pytest.raises(WorkflowError, match=words):
             server.run(graph(server, loader, ("SketchGen", {"backbone": ["0", 0]})))
+    shutil.rmtree(folder)
 
 
 def test_progress_previews_and_cancel(server):
@@ -165,11 +189,38 @@ def test_the_training_node_cancels_resumes_and_never_overwrites(server, photos):
     with pytest.raises(WorkflowError, match="interrupted"):
         server.wait(job)
     assert [path.name for path in out.iterdir()] == ["palette.checkpoint"]
-    assert set(server.run(training(server, folder="pets", name="pets", minutes=0.03))) == {"2", "3", "4"}
-    loader = inputs_of(server.call("/object_info/SketchbridgeWeights")["SketchbridgeWeights"])
-    assert "pets/palette.safetensors" in loader["palette"][1]["options"] and "cats" in loader["subject"][1]["options"]
-    with pytest.raises(WorkflowError, match="already holds"):
-        server.run(training(server, folder="pets", name="pets", minutes=0.04))
+    minutes = (torch.load(out / "palette.checkpoint")["progress"]["seconds"] + 1) / 60
+    prompt, result = training(server, folder="pets", name="pets", minutes=minutes), out / "palette.safetensors"
+
+    def pictures():
+        return {node: api.load_image(file) for node, (file,) in server.run(prompt).items()}
+
+    first, trained = pictures(), result.read_bytes()
+    loader = options_of(server, "SketchbridgeWeights")
+    assert (
+        set(first) == {"2", "3", "4"}
+        and "pets/palette.safetensors" in loader["palette"]
+        and "cats" in loader["subject"]
+    )
+
+    result.unlink()
+    with pytest.raises(WorkflowError, match="delete it to start afresh"):
+        pictures()
+    result.write_bytes(trained)
+    forget(server)
+    assert all(torch.equal(picture, first[node]) for node, picture in pictures().items())
+
+    shutil.copytree(photos / "cats", server.base / "input" / "cats")
+    for change, words in (
+        ({"minutes": 60}, "less time"),
+        ({"training_seed": 1}, "seed"),
+        ({"folder": "cats"}, "pictures"),
+    ):
+        with pytest.raises(WorkflowError, match=f"already holds.*{words}.*Choose another name"):
+            server.run(training(server, **{"folder": "pets", "name": "pets", "minutes": minutes} | change))
+    shutil.rmtree(server.base / "input" / "pets")
+    (out / "palette.checkpoint").unlink()
+    assert torch.equal(pictures()["2"], first["2"]) and result.read_bytes() == trained
 
 
 def test_the_training_node_stays_in_comfyuis_folders(server, photos):

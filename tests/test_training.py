@@ -151,3 +151,19 @@ def test_a_newer_checkpoint_is_refused(photos, tmp_path):
     torch.save({"format": loop.CHECKPOINT_FORMAT + 1}, job.checkpoint("sketch"))
     with pytest.raises(ValueError, match="Update Sketchbridge"):
         run(job)
+
+
+def test_a_checkpoint_that_cannot_go_on_says_what_to_do(photos, tmp_path):
+    job = Job([photos], tmp_path / "out", ["sketch"], steps=2, batch=1)
+    run(job)
+    job.result("sketch").unlink()
+    with pytest.raises(ValueError, match=r"2 steps.*Ask for more.*delete it to start afresh"):
+        run(job)
+    with pytest.raises(ValueError, match=r"\(seed\).*delete that file"):
+        run(replace(job, steps=3, seed=1))
+    run(replace(job, steps=3))
+    assert weights.read_header(job.result("sketch"), "stage")["recipe"]["steps"] == 3
+    job.result("sketch").unlink()
+    job.checkpoint("sketch").write_bytes(job.checkpoint("sketch").read_bytes()[:5000])
+    with pytest.raises(ValueError, match=r"cannot be read.*delete it"):
+        run(job)

@@ -74,6 +74,8 @@ def draw() -> None:
     layers["drawing"] = np.where(layers["dabs"][..., 3:] > 0, layers["dabs"][..., :3], page)
     for name, layer in layers.items():
         Image.fromarray(layer).save(ROOT / "example_pictures" / f"sketchbridge_{name}.png", optimize=True)
-    sketch, hints = (api.load_image(ROOT / "example_pictures" / f"sketchbridge_{name}.png") for name in ("lines", "dabs"))
+    sketch, hints = (
+        api.load_image(ROOT / "example_pictures" / f"sketchbridge_{name}.png") for name in ("lines", "dabs")
+    )
     picture = api.render(sketch, api.colour_flats(sketch, 5, hints=hints)[0], 5)
     api.save_image(picture, ROOT / "example_pictures" / "sketchbridge_picture.png")

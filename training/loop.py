@@ -1,6 +1,7 @@
 """The training loop: schedule, weight averaging, checkpoints, and several processes under torchrun."""
 
 import io
+import pickle
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -161,14 +162,22 @@ def _agreed(seconds: float, device: torch.device) -> float:
     return shared.item()
 
 
-def _resume(checkpoint: Path, recipe: Mapping[str, Any], parts: list[Any], device: torch.device) -> TrainingState:
-    state = torch.load(checkpoint, map_location=device, weights_only=True)
+def read_checkpoint(checkpoint: Path, device: torch.device) -> dict[str, Any]:
+    try:
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, IndexError, KeyError, OSError) as error:
+        raise ValueError(f"{checkpoint} cannot be read. Restore it, or delete it to start afresh.") from error
     if state["format"] > CHECKPOINT_FORMAT:
         raise ValueError(f"{checkpoint} has checkpoint format {state['format']}. Update Sketchbridge to resume it.")
+    return state
+
+
+def _resume(checkpoint: Path, recipe: Mapping[str, Any], parts: list[Any], device: torch.device) -> TrainingState:
+    state = read_checkpoint(checkpoint, device)
     if changed := [key for key, value in recipe.items() if state["recipe"].get(key) != value]:
         raise ValueError(
             f"{checkpoint} is from a run with other settings ({', '.join(changed)}). "
-            "Restore those to resume it, or choose another output."
+            "Restore those to resume it. To start afresh, delete that file or choose another name."
         )
     for part, saved in zip(parts, state["parts"], strict=True):
         part.load_state_dict(saved)

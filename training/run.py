@@ -13,10 +13,13 @@ from ..networks import weights
 from ..networks.device import fast_dtype
 from ..networks.stage_table import STAGES, Architecture
 from .folder import Picture, prepare, write_atomically
-from .loop import TrainingConfig, TrainingState, fit, processes
+from .loop import TrainingConfig, TrainingState, fit, processes, read_checkpoint
 from .stage_objective import StageObjective
 
 DEFAULT_MINUTES = 30.0
+_AFTER_FINISHING = (
+    "Choose another name for a new run. To train these further, delete their .safetensors files and ask for more time."
+)
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,20 @@ class Job:
 
     def unfinished(self) -> list[str]:
         """The stages still to train. A finished stage is never trained over."""
-        left = [stage for stage in self.stages if not self.result(stage).exists()]
-        if not left:
-            raise FileExistsError(f"{self.out} already holds these weights. Choose another output, or delete them.")
-        return left
+        if self.finished():
+            raise FileExistsError(f"{self.out} already holds these weights. {_AFTER_FINISHING}")
+        return [stage for stage in self.stages if not self.result(stage).exists()]
+
+    def finished(self) -> bool:
+        return all(self.result(stage).exists() for stage in self.stages)
+
+    def progress(self, stage: str) -> TrainingState | None:
+        """How far the stage's checkpoint has come, if it has one."""
+        path = self.checkpoint(stage)
+        return TrainingState(**read_checkpoint(path, torch.device("cpu"))["progress"]) if path.exists() else None
+
+    def share_done(self, stage: str, progress: TrainingState) -> float:
+        return progress.share(self.config(stage, 1, torch.float32))
 
     def config(self, stage: str, batch: int, precision: torch.dtype) -> TrainingConfig:
         minutes = self.minutes or (None if self.steps else DEFAULT_MINUTES)
@@ -79,10 +92,39 @@ class Job:
 
 
 def load_folders(job: Job, on_picture: Callable[[int, int], None]) -> list[list[Picture]]:
-    job.unfinished()
+    for stage in job.unfinished():
+        if (progress := job.progress(stage)) and job.share_done(stage, progress) >= 1:
+            raise ValueError(
+                f"{job.checkpoint(stage)} has already had all the training that is asked of it: "
+                f"{progress.step} steps in {progress.seconds / 60:.2f} minutes. "
+                "Ask for more to train it further, or delete it to start afresh."
+            )
     folders = [prepare(folder, job.cache_folder, on_picture) for folder in job.folders]
     job.out.mkdir(parents=True, exist_ok=True)
     return folders
+
+
+def _named(stage: str, progress: TrainingState) -> dict[str, list[float]]:
+    return {f"{stage}, {name}": values for name, values in progress.losses.items()}
+
+
+def recall(job: Job, on_picture: Callable[[int, int], None]) -> tuple[list[list[Picture]], dict[str, list[float]]]:
+    """The pictures and the losses of a finished job, as far as they are still on disk.
+
+    Refuses weights that another job made, as they are not what was asked for.
+    """
+    folders = [prepare(folder, job.cache_folder, on_picture) for folder in job.folders if folder.is_dir()]
+    asked = job.recipe(TrainingConfig(1), folders)
+    recipes = [weights.read_header(job.result(stage), "stage").get("recipe", {}) for stage in job.stages]
+    states = {stage: progress for stage in job.stages if (progress := job.progress(stage))}
+    differences = {
+        "other pictures": folders and any(recipe.get("data") != asked["data"] for recipe in recipes),
+        "another seed": any(recipe.get("seed") != job.seed for recipe in recipes),
+        "less time": states and all(job.share_done(*state) < 1 for state in states.items()),
+    }
+    if found := " and ".join(name for name, differs in differences.items() if differs):
+        raise FileExistsError(f"{job.out} already holds weights that were trained with {found}. {_AFTER_FINISHING}")
+    return folders, {name: values for state in states.items() for name, values in _named(*state).items()}
 
 
 def finish(job: Job, stage: str, kind: str, architecture: Any, recipe: dict[str, Any], progress: TrainingState) -> None:
@@ -111,5 +153,5 @@ def train(
             objective.on(device), config, job.checkpoint(stage), recipe, partial(on_step, architecture, config)
         )
         finish(job, stage, "stage", architecture, recipe, progress)
-        losses |= {f"{stage}, {name}": values for name, values in progress.losses.items()}
+        losses |= _named(stage, progress)
     return losses
