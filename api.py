@@ -1,6 +1,7 @@
 """The Python interface. Pictures are tensors as in ComfyUI: (batch, height, width, channels), from 0 to 1."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
@@ -10,9 +11,10 @@ from .backbones.diss import Diss
 from .backbones.small import SmallNetworks
 from .edits.edit_layers import edit_layers
 from .edits.paint_over import paint_over
-from .formats.files import open_rgba
+from .formats.files import dpi_of, open_rgba, refuse_batch, to_levels
 from .samplers.bridge import Schedule
 from .samplers.levels import Sampling
+from .stages.export import save_layers
 from .stages.extract import extract
 from .stages.image import render
 from .stages.overlay import overlay
@@ -27,6 +29,7 @@ __all__ = [
     "Schedule",
     "SmallNetworks",
     "colour_flats",
+    "dpi_of",
     "draw_sketch",
     "edit_layers",
     "extract",
@@ -35,19 +38,20 @@ __all__ = [
     "paint_over",
     "render",
     "save_image",
+    "save_layers",
     "split",
     "truncate_condition",
 ]
 
 
 def load_image(path: Path | str) -> Tensor:
-    """A batch of one, upright, with its alpha as a fourth channel if any of it is transparent."""
+    """A batch of one, upright and in sRGB, with its alpha as a fourth channel if any of it is transparent."""
     rgba = open_rgba(Path(path))
     return torch.from_numpy(rgba if rgba[..., 3].min() < 255 else rgba[..., :3])[None] / 255
 
 
-def save_image(image: Tensor, path: Path | str) -> None:
+def save_image(image: Tensor, path: Path | str, dpi: tuple[float, float] | None = None) -> None:
     """Save one picture or mask, or a batch of one."""
-    if image.ndim == 4 and len(image) != 1:
-        raise ValueError(f"A file holds one picture, but this batch has {len(image)}. Save each in turn.")
-    Image.fromarray((image.squeeze(0) * 255).round().clamp(0, 255).byte().cpu().numpy()).save(path, compress_level=4)
+    refuse_batch(len(image) if image.ndim == 4 else 1)
+    options: dict[str, Any] = {"dpi": dpi} if dpi else {}
+    Image.fromarray(to_levels(image.squeeze(0))).save(path, compress_level=4, **options)

@@ -10,60 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
+from .commands.progress import Bar
 
 _STAGES = ("sketch", "palette", "image")
 _PARTS = ("image", "cascade", "ablations", "stock", "speed", "sd15")
 
 
-class _Bar:
-    """One progress bar at a time: a new name starts a new one."""
+def _generate(args: argparse.Namespace, bar: Bar) -> None:
+    from .commands.generate import generate
 
-    def __init__(self) -> None:
-        self.name, self.bar = "", tqdm(disable=True)
-
-    def show(self, name: str, done: float, note: str = "") -> None:
-        if name != self.name:
-            self.bar.close()
-            shape = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
-            self.name, self.bar = (
-                name,
-                tqdm(desc=name, total=1000, bar_format=shape, disable=os.environ.get("RANK", "0") != "0"),
-            )
-        self.bar.set_postfix_str(note, refresh=False)
-        self.bar.update(round(done * 1000) - self.bar.n)
-
-    def on_picture(self, done: int, total: int) -> None:
-        self.show("pictures", done / total)
-
-    def on_step(self, stage: str, config: Any, progress: Any) -> None:
-        self.show(
-            stage, progress.share(config), f"step {progress.step}, loss {progress.losses['squared error'][-1]:.3f}"
-        )
-
-
-def _generate(args: argparse.Namespace, bar: _Bar) -> None:
-    from . import api
-    from .networks.device import Placement
-    from .samplers.callbacks import subtask
-
-    if args.weights:
-        backbone = api.SmallNetworks.from_folder(args.weights, args.subject, args.device)
-    else:
-        backbone = api.SmallNetworks(subject=args.subject, place=Placement(args.device))
-    drawing, hints = (path and api.load_image(path) for path in (args.drawing, args.hints))
-    for item in range(args.count):
-        shared: dict[str, Any] = {"seed": args.seed, "first_item": item, "backbone": backbone}
-        watches = [
-            subtask(lambda done, _: bar.show("drawing", done), 3 * item + stage, 3 * args.count) for stage in range(3)
-        ]
-        sketch = drawing if args.drawing else api.draw_sketch(args.width, args.height, **shared, watch=watches[0])
-        palette, lines = api.colour_flats(sketch, hints=hints, swatches=args.swatches, **shared, watch=watches[1])
-        image = api.render(lines, palette, realism=args.realism, **shared, watch=watches[2])
-        args.out.mkdir(parents=True, exist_ok=True)
-        taken = [path.name[:5] for path in args.out.glob("[0-9]" * 5 + "_*")]
-        for stage, layer in zip(_STAGES, (lines, palette, image), strict=True):
-            api.save_image(layer, args.out / f"{int(max(taken, default=0)) + 1:05}_{stage}.png")
+    generate(args, bar)
 
 
 @contextmanager
@@ -104,7 +60,7 @@ def _job(args: argparse.Namespace, **more: Any) -> Any:
     )
 
 
-def _train(args: argparse.Namespace, bar: _Bar) -> None:
+def _train(args: argparse.Namespace, bar: Bar) -> None:
     from .training.run import load_folders, train
 
     job = _job(args, spin=args.spin, features=args.features)
@@ -127,7 +83,7 @@ def _import_comfyui(args: argparse.Namespace, device: Any) -> None:
     )
 
 
-def _tune(args: argparse.Namespace, bar: _Bar) -> None:
+def _tune(args: argparse.Namespace, bar: Bar) -> None:
     job = _job(args)
     with _device_of_this_process(args.device) as device:
         _import_comfyui(args, device)
@@ -136,7 +92,7 @@ def _tune(args: argparse.Namespace, bar: _Bar) -> None:
         tune(job, args.checkpoint, args.side, args.rank, bar.on_picture, bar.on_step)
 
 
-def _benchmark(args: argparse.Namespace, bar: _Bar) -> None:
+def _benchmark(args: argparse.Namespace, bar: Bar) -> None:
     with _device_of_this_process(args.device) as device:
         if args.checkpoint:
             _import_comfyui(args, device)
@@ -164,9 +120,11 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--device", help="such as cuda, mps or cpu (default: the accelerator, if there is one)")
         return sub.add_argument
 
-    generate = command(_generate, "generate", "run the cascade, or render a drawing")
-    generate("--drawing", type=Path, help="lines to colour and render, in place of a generated sketch")
-    generate("--hints", type=Path, help="dabs of colour for the drawing")
+    generate = command(_generate, "generate", "run the cascade, or render a drawing or a folder of drawings")
+    generate("--drawing", type=Path, help="lines to colour and render, or a folder of them (default: draw a sketch)")
+    generate("--hints", type=Path, help="dabs of colour for the drawing, or a folder of them under the same names")
+    generate("--flats-only", action="store_true", help="stop at the flats")
+    generate("--layers", choices=("psd", "ora"), help="also save a layered file")
     generate("--swatches", default="", help="hex colours for the regions that have no hint")
     generate("--count", type=_positive, default=1)
     generate("--width", type=_positive, default=512)
@@ -221,7 +179,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    args, bar = _parser().parse_args(arguments), _Bar()
+    args, bar = _parser().parse_args(arguments), Bar()
     logging.basicConfig(format="%(message)s")
     try:
         try:

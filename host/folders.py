@@ -7,6 +7,8 @@ from pathlib import Path
 
 import folder_paths
 
+from ..drawing.sizes import Size
+from ..formats.files import write_new
 from ..networks.stage_table import STAGES
 from ..networks.weights import BUNDLED, read_architecture, read_header
 
@@ -74,5 +76,25 @@ def inside(root: Path, name: str | Path) -> Path:
     """A path below `root`, wherever its links lead. A shared workflow can hold any text."""
     path = (root / name).resolve()
     if root.resolve() not in path.parents:
-        raise ValueError(f"{str(name)!r} is not inside ComfyUI's {root.name} folder. Give the name of a folder in it.")
+        raise ValueError(f"{str(name)!r} is not inside ComfyUI's {root.name} folder. Give a name within it.")
     return path
+
+
+class OutputName:
+    """Numbered files in the output folder, named as core's Save Image names them."""
+
+    def __init__(self, prefix: str, size: Size) -> None:
+        output = folder_paths.get_output_directory()
+        inside(Path(output), f"{prefix}_")
+        folder, self.stem, self.number, self.subfolder, _ = folder_paths.get_save_image_path(
+            prefix, output, *size[::-1]
+        )
+        self.folder = inside(Path(output), Path(folder, "_")).parent
+
+    def save(self, content: bytes, suffix: str) -> dict[str, str]:
+        """Where the file went, as the front end is told."""
+        while True:
+            name, self.number = f"{self.stem}_{self.number:05}_.{suffix}", self.number + 1
+            with suppress(FileExistsError):
+                write_new(self.folder / name, content)
+                return {"filename": name, "subfolder": self.subfolder, "type": "output"}

@@ -6,11 +6,12 @@ Saved workflows store widget values by position, so a new widget goes last and n
 from comfy_api.latest import ComfyExtension, io
 
 from ..host import folders
-from . import backbones, edits, layers, sampling, stages, training
+from . import backbones, edits, layers, sampling, saving, stages, training
 
 
 class Extension(ComfyExtension):
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         # Not in `on_load`, which ComfyUI 0.3.64 never calls.
         folders.install()
-        return [node for module in (stages, backbones, layers, edits, sampling, training) for node in module.NODES]
+        modules = stages, backbones, layers, edits, sampling, training, saving
+        return [node for module in modules for node in module.NODES]

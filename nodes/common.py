@@ -22,6 +22,12 @@ def advanced(widget: Any) -> Any:
     return widget
 
 
+def found_by(schema: io.Schema, *words: str) -> io.Schema:
+    """Further words for the node search. ComfyUI 0.3.64 takes no such argument, and searches only names."""
+    schema.search_aliases = ["sketchbridge", *words]
+    return schema
+
+
 def number(name: str, default: float, high: float, tooltip: str, low: float = 0.0, step: float = 0.01) -> Any:
     return io.Float.Input(name, default=default, min=low, max=high, step=step, tooltip=tooltip)
 

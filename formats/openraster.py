@@ -1,0 +1,47 @@
+"""OpenRaster: a zip of PNG files, with their order in XML."""
+
+import itertools
+from collections.abc import Iterable
+from typing import BinaryIO
+from xml.etree.ElementTree import Element, tostring
+from zipfile import ZipFile
+
+import numpy as np
+
+from ..drawing.sizes import resize, scaled, size_of
+from .document import Document, Group, Layer
+from .files import png
+
+_OPERATIONS = {"normal": "svg:src-over", "multiply": "svg:multiply", "screen": "svg:screen"}
+_THUMBNAIL_SIDE = 256
+
+
+def _png_of(layer: Layer) -> bytes:
+    return png(np.dstack([np.broadcast_to(layer.colour, (*layer.alpha.shape, 3)), layer.alpha]))
+
+
+def write(document: Document, file: BinaryIO) -> None:
+    size, numbers = size_of(document.composite), itertools.count()
+
+    def stack(items: Iterable[Layer | Group], **attributes: str) -> Element:
+        element = Element("stack", attributes)
+        for item in items:
+            # OpenRaster lists the top layer first.
+            element.insert(0, stack(item.layers, name=item.name) if isinstance(item, Group) else stored(item))
+        return element
+
+    def stored(layer: Layer) -> Element:
+        archive.writestr(source := f"data/{next(numbers)}.png", _png_of(layer))
+        blend = {"composite-op": _OPERATIONS[layer.blend], "visibility": "visible" if layer.visible else "hidden"}
+        return Element("layer", blend, name=layer.name, src=source, x=str(layer.left), y=str(layer.top))
+
+    with ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "image/openraster")
+        image = Element("image", version="0.0.5", w=str(size[1]), h=str(size[0]))
+        if document.dpi:
+            image.attrib |= {"xres": str(round(document.dpi[0])), "yres": str(round(document.dpi[1]))}
+        image.append(stack(document.layers))
+        archive.writestr("stack.xml", tostring(image, "utf-8", xml_declaration=True))
+        archive.writestr("mergedimage.png", png(document.composite))
+        thumbnail = resize(document.composite, scaled(size, min(1, _THUMBNAIL_SIDE / max(size))))
+        archive.writestr("Thumbnails/thumbnail.png", png(thumbnail))
