@@ -99,7 +99,7 @@ class SketchbridgeOverlay(io.ComfyNode):
 class ConditionTruncation(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        schema = io.Schema(
             node_id="ConditionTruncation",
             display_name="ConditionTruncation",
             category=c.CATEGORY,
@@ -111,6 +111,7 @@ class ConditionTruncation(io.ComfyNode):
             ],
             outputs=[c.image_output("image", "The noised layer.")],
         )
+        return c.found_by(schema)
 
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:

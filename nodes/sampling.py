@@ -15,7 +15,7 @@ from . import common as c
 class BridgeSampler(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        schema = io.Schema(
             node_id="BridgeSampler",
             display_name="BridgeSampler",
             category=c.CATEGORY,
@@ -50,6 +50,7 @@ class BridgeSampler(io.ComfyNode):
                 io.Sigmas.Output(tooltip="For SamplerCustom. A stage needs only the sampler."),
             ],
         )
+        return c.found_by(schema)
 
     @classmethod
     def execute(
@@ -69,7 +70,7 @@ class BridgeSampler(io.ComfyNode):
 class RealismControl(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        schema = io.Schema(
             node_id="RealismControl",
             display_name="RealismControl",
             category=c.CATEGORY,
@@ -101,6 +102,7 @@ class RealismControl(io.ComfyNode):
             ],
             outputs=[io.Model.Output(tooltip="For any KSampler.")],
         )
+        return c.found_by(schema)
 
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:

@@ -15,9 +15,9 @@ from . import common as c
 class SketchGen(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        schema = io.Schema(
             node_id="SketchGen",
-            display_name="SketchGen",
+            display_name="Lineart (Sketchbridge SketchGen)",
             category=c.CATEGORY,
             description="Stage 1: draws a sketch, as dark lines on white.",
             inputs=[
@@ -39,6 +39,7 @@ class SketchGen(io.ComfyNode):
             ],
             outputs=[c.image_output("sketch", "Dark lines on white.")],
         )
+        return c.found_by(schema, "line art", "draw", "doodle")
 
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:
@@ -48,9 +49,9 @@ class SketchGen(io.ComfyNode):
 class Sketch2Palette(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        schema = io.Schema(
             node_id="Sketch2Palette",
-            display_name="Sketch2Palette",
+            display_name="Colorize Flats (Sketchbridge Sketch2Palette)",
             category=c.CATEGORY,
             description="Stage 2: fills a sketch's regions with flat colours, from your dabs and from the backbone.",
             inputs=[
@@ -60,12 +61,12 @@ class Sketch2Palette(io.ComfyNode):
                 c.image("hints", "Dabs of colour. Each fills its region with exactly its colour.", optional=True),
                 c.mask_of("hints"),
                 *c.drawn_by(),
-                c.image("swatch_image", "A picture whose main colours join the swatches.", optional=True),
+                c.image("swatch_image", "A card or a photo whose colours join the swatches.", optional=True),
                 io.String.Input(
                     "swatches",
                     default="",
                     optional=True,
-                    tooltip="Hex colours that regions with no hint keep to, such as #e63946, #1d3557.",
+                    tooltip="Colours that regions with no hint keep to, such as #e63946, (29, 53, 87), teal.",
                 ),
                 io.Int.Input(
                     "studies",
@@ -92,6 +93,7 @@ class Sketch2Palette(io.ComfyNode):
                 c.image_output("lines", "The lines as they were read."),
             ],
         )
+        return c.found_by(schema, "colourise", "lineart", "line art", "flatting", "fill")
 
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:
@@ -101,9 +103,9 @@ class Sketch2Palette(io.ComfyNode):
 class Palette2RGB(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        schema = io.Schema(
             node_id="Palette2RGB",
-            display_name="Palette2RGB",
+            display_name="Render (Sketchbridge Palette2RGB)",
             category=c.CATEGORY,
             description="Stage 3: renders the finished picture from a sketch, a palette or both.",
             inputs=[
@@ -131,6 +133,7 @@ class Palette2RGB(io.ComfyNode):
             ],
             outputs=[c.image_output("image", "The finished picture.")],
         )
+        return c.found_by(schema, "shade", "colorize", "sketch to image")
 
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:

@@ -1,6 +1,7 @@
 """The pack in a running ComfyUI."""
 
 import asyncio
+import io
 import json
 import shutil
 import time
@@ -9,8 +10,9 @@ from pathlib import Path
 import aiohttp
 import pytest
 import torch
-from drawings import array, delta_e
+from drawings import array, delta_e, shapes
 from PIL import Image
+from psd_tools import PSDImage
 from safetensors.torch import save_file
 
 from sketchbridge import api
@@ -39,18 +41,85 @@ def graph(server, *nodes):
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
-def test_every_template_runs(name, server, saved):
-    workflow = saved(name)
-    assert workflow == workflow_of(TEMPLATES[name], server.nodes), "Run python -m sketchbridge.tools.publish"
-    prompt = server.prompt_of(workflow)
+def test_a_template_is_served_as_it_is_defined(name, server):
+    route = f"/api/workflow_templates/{ROOT.resolve().name}/{name}"
+    assert server.call(f"{route}.json") == workflow_of(TEMPLATES[name], server.nodes), "Run tools.publish"
+    assert Image.open(io.BytesIO(server.fetch(f"{route}.jpg"))).format == "JPEG"
+
+
+@pytest.mark.parametrize("name", [name for name in TEMPLATES if name.startswith("sd15")])
+def test_a_template_for_a_checkpoint_offers_it_and_runs_on_another_picture(name, server, saved):
+    for node in saved(name)["nodes"]:
+        if node["type"] in ("CheckpointLoaderSimple", "ControlNetLoader"):
+            (model,) = node["properties"]["models"]
+            assert (server.base / "models" / model["directory"] / model["name"]).is_file()
+            assert model["url"].endswith(f"/{node['widgets_values'][0]}")
+    Image.fromarray(shapes(300)[:200]).save(server.base / "input" / "mine.png")
+    prompt, aspect = server.prompt_of(saved(name)), 1.0
     for node in prompt.values():
-        if name.startswith("sd15") and "steps" in node["inputs"]:
+        if "steps" in node["inputs"]:
             node["inputs"]["steps"] = 2
+    if loader := next((node for node in prompt.values() if node["class_type"] == "LoadImage"), None):
+        loader["inputs"]["image"], aspect = "mine.png", 1.5
     outputs = server.run(prompt)
-    assert {key for key, node in prompt.items() if node["class_type"] in ("SaveImage", "PreviewImage")} <= set(outputs)
-    for file in (file for files in outputs.values() for file in files):
-        assert (picture := api.load_image(file)).shape == (1, 512, 512, 3) and picture.std() > 0.01
-    assert (ROOT / "workflows" / f"{name}.jpg").is_file()
+    assert {key for key, node in prompt.items() if node["class_type"] in ("SaveImage", "PreviewImage")} == set(outputs)
+    for (file,) in outputs.values():
+        picture = api.load_image(file)
+        assert picture.shape[2] / picture.shape[1] == pytest.approx(aspect, 0.02) and picture.std() > 0.01
+
+
+def test_the_paper_s_nodes_and_training_are_in_templates(saved):
+    used = {node["type"] for name in TEMPLATES for node in saved(name)["nodes"]}
+    assert used >= {"BridgeSampler", "ConditionTruncation", "RealismControl", "SketchbridgeTrain"}
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_each_picture_of_a_template_has_its_own_name(name, saved):
+    names = [node["widgets_values"][0] for node in saved(name)["nodes"] if node["type"] == "SaveImage"]
+    assert len(set(names)) == len(names)
+
+
+def test_one_study_is_picked_as_its_note_says(server, saved):
+    workflow = saved("six_colour_studies")
+    assert "Set studies to 1, and first_item" in workflow["nodes"][-1]["widgets_values"][0]
+    Image.fromarray(shapes(128, 2)).save(server.base / "input" / "small.png")
+    prompt = server.prompt_of(workflow)
+    prompt["1"]["inputs"]["image"] = "small.png"
+    six = server.run(prompt)
+    for inputs in (node["inputs"] for node in prompt.values()):
+        inputs |= {name: value for name, value in (("studies", 1), ("first_item", 4)) if name in inputs}
+    for node, (file,) in server.run(prompt).items():
+        assert [torch.equal(api.load_image(file), api.load_image(one)) for one in six[node]] == [0, 0, 0, 0, 1, 0]
+
+
+def test_the_training_template_says_what_it_needs_and_then_runs(server, saved, photos):
+    prompt = server.prompt_of(saved("train_your_own"))
+    with pytest.raises(WorkflowError, match="no folder 'my_pictures'"):
+        server.run(prompt)
+    shutil.copytree(photos / "cats", server.base / "input" / "my_pictures")
+    prompt["1"]["inputs"] |= {"minutes": 0.01, "stages": "palette"}
+    assert len(server.run(prompt)) == 5
+    shutil.rmtree(server.base / "models" / "sketchbridge" / "my_weights")
+
+
+def test_layered_files_are_numbered_inside_the_output_folder(server, tmp_path):
+    def save(prefix, **inputs):
+        lines = "LoadImage", {"image": "sketchbridge_lines.png"}
+        flats = "EmptyImage", {"batch_size": 2, "color": 0xE63946}
+        layers = {"sketch": ["0", 0], "palette": ["1", 0], "filename_prefix": prefix, **inputs}
+        prompt = graph(server, lines, flats, ("SketchbridgeSaveLayers", layers))
+        return server.run({key: prompt[key] for key in "012"})["2"]
+
+    output = server.base / "output"
+    first = save("pages/é %width%")
+    assert first == [output / "pages" / f"é 512_0000{number}_.psd" for number in (1, 2)]
+    assert PSDImage.open(first[0]).size == (512, 512)
+    assert save("pages/é 512", format="ora")[0].name == "é 512_00003_.ora"
+    (output / "link").symlink_to(tmp_path)
+    for prefix in "../a", str(tmp_path / "a"), "link/a", "link/deeper/a", "pages/../../a":
+        with pytest.raises(WorkflowError, match="not inside ComfyUI's output folder"):
+            save(prefix)
+    assert not list(tmp_path.iterdir()) and not list(server.base.glob("a_*"))
 
 
 def test_the_drawing_template_has_ten_nodes_at_most(saved):
@@ -80,7 +149,7 @@ def test_saved_workflows_keep_their_meaning(server):
 def test_every_node_has_help_and_tooltips(server):
     for name, info in ours(server).items():
         page = (ROOT / "web" / "docs" / f"{name}.md").read_text("utf-8")
-        assert page.endswith(help_pages.tables(info)), "Run python -m sketchbridge.tools.publish"
+        assert page.endswith(help_pages.reference(info)), "Run python -m sketchbridge.tools.publish"
         assert f"]({name}.jpg)" in page and (ROOT / "web" / "docs" / f"{name}.jpg").is_file()
         assert all(options.get("tooltip") for _, options in inputs_of(info).values())
 

@@ -5,30 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from .server import Server
-
-_FIT = """() => {
-    const boxes = app.graph.groups.map(group => group._bounding), canvas = app.canvas;
-    const [right, bottom] = [0, 1].map(axis => Math.max(...boxes.map(box => box[axis] + box[axis + 2])));
-    canvas.ds.scale = Math.min(1, innerWidth / (right + 60), innerHeight / (bottom + 320));
-    canvas.ds.offset = [20, 70];
-    canvas.setDirty(true, true);
-}"""
 
 
 @contextmanager
 def front_end(server: Server) -> Iterator[tuple[Page, list[str]]]:
     """The page, and the list to which its errors are added."""
-    server.call(
-        "/settings",
-        {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False, "LiteGraph.Canvas.MinFontSizeForLOD": 0},
-    )
+    server.call("/settings", {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False})
     with sync_playwright() as playwright:
         loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[loopback_only])
-        page, errors = browser.new_page(viewport={"width": 1920, "height": 1200}), []
+        page, errors = browser.new_page(viewport={"width": 1920, "height": 1080}), []
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(server.url)
         page.wait_for_function("window.app?.graph && window.app.vueAppReady", timeout=120_000)
@@ -36,12 +25,29 @@ def front_end(server: Server) -> Iterator[tuple[Page, list[str]]]:
         yield page, errors
 
 
-def open_workflow(page: Page, file: Path) -> None:
+def template_card(page: Page, name: str) -> Locator:
+    """Open the Templates menu, and find a template in it."""
     page.evaluate("app.graph.clear()")
-    page.set_input_files("#comfy-file-input", file)
+    page.click(".templates-tab-button")
+    card = page.get_by_test_id(f"template-workflow-{name}")
+    card.scroll_into_view_if_needed()
+    return card
+
+
+def open_template(page: Page, card: Locator) -> None:
+    card.click()
     page.wait_for_function("app.graph.groups.length > 0")
-    page.wait_for_timeout(500)
-    page.evaluate(_FIT)
+    card.wait_for(state="detached")
+
+
+def upload(page: Page, node: int, file: Path) -> None:
+    """Give a Load Image node a file through its own button."""
+    widgets = f"app.graph.getNodeById({node}).widgets"
+    with page.expect_file_chooser() as chooser:
+        page.evaluate(f"{widgets}.find(widget => widget.name == 'upload').callback()")
+    with page.expect_response("**/upload/image") as stored:
+        chooser.value.set_files(file)
+    page.wait_for_function(f"name => {widgets}[0].value == name", arg=stored.value.json()["name"])
 
 
 def press_run(page: Page) -> str:

@@ -1,4 +1,4 @@
-"""The tables that end each node's help page, made from its schema."""
+"""The lists that end each node's help page, made from its schema. ComfyUI's side panel is too narrow for tables."""
 
 from typing import Any
 
@@ -7,19 +7,17 @@ from .server import ROOT, inputs_of
 _HEADING = "## Inputs\n"
 
 
-def tables(info: dict[str, Any]) -> str:
-    rows = []
+def reference(info: dict[str, Any]) -> str:
+    text = f"{_HEADING}\n"
     for name, (kind, options) in inputs_of(info).items():
         socket = "optional" if name in info["input"].get("optional", {}) else "required"
         default = options.get("default", "" if kind == "COMBO" else socket)
-        rows.append(f"| `{name}` | {'' if name in ('bridge', 'checkpoint') else default} | {options['tooltip']} |\n")
-    outputs = [
-        f"| `{name}` | {tip} |\n" for name, tip in zip(info["output_name"], info["output_tooltips"], strict=True)
-    ]
-    inputs = "| Name | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
-    return f"{_HEADING}\n{inputs}\n## Outputs\n\n| Name | Meaning |\n|---|---|\n" + "".join(outputs)
+        shown = "" if name in ("bridge", "checkpoint") or default == "" else f" ({default})"
+        text += f"- **{name}**{shown}: {options['tooltip']}\n"
+    outputs = zip(info["output_name"], info["output_tooltips"], strict=True)
+    return text + "\n## Outputs\n\n" * bool(info["output"]) + "".join(f"- **{name}**: {tip}\n" for name, tip in outputs)
 
 
 def update(name: str, info: dict[str, Any]) -> None:
     page = ROOT / "web" / "docs" / f"{name}.md"
-    page.write_text(page.read_text("utf-8").split(_HEADING)[0] + tables(info), "utf-8")
+    page.write_text(page.read_text("utf-8").split(_HEADING)[0] + reference(info), "utf-8")

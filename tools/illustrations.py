@@ -29,7 +29,11 @@ def _cascade(seed: int, subject: str = "") -> list[Tensor]:
     return [sketch, palette, api.render(sketch, palette, seed, backbone=backbone)]
 
 
-def illustrate() -> None:
+def illustrate(anew: bool) -> None:
+    """Draw every picture, or only the help pages' missing ones."""
+    pages = [page.with_suffix(".jpg") for page in (ROOT / "web" / "docs").glob("*.md")]
+    if not (wanted := [path for path in pages if anew or not path.exists()]):
+        return
     files = {file.stem.removeprefix("sketchbridge_"): file for file in (ROOT / "example_pictures").iterdir()}
     lines, more, drawing, picture, marks, recolour, dabs = (
         api.load_image(files[name])
@@ -54,10 +58,13 @@ def illustrate() -> None:
         "SketchbridgeWeights": [_cascade(0, subject)[2] for subject in ("daisy", "sunflowers")],
         "SketchbridgeTunedBridge": [lines, flats],
         "SketchbridgeDiSS": [lines, open_rgb(files["strokes"])],
+        "SketchbridgeSaveLayers": [lines, flats, picture],
         "SketchbridgeTrain": [picture, *layers],
     }
-    for name, strip in strips.items():
-        save_grid(strip, ROOT / "web" / "docs" / f"{name}.jpg")
+    for path in wanted:
+        save_grid(strips[path.stem], path)
+    if not anew:
+        return
     save_grid([drawing, flats, picture, edited[0]], ROOT / "docs" / "images" / "drawing.jpg", 256)
     save_grid(
         [layer for seed in range(16) for layer in _cascade(seed)], ROOT / "docs" / "images" / "seeds.jpg", 128, 12

@@ -2,59 +2,102 @@
 
 from typing import Any
 
-from .server import inputs_of, widgets_of
-from .templates import Graph, Node
+from .server import MUTED, inputs_of, widgets_of
+from .templates import DOWNLOADS, Graph, Node
 
 _WIDTH, _GAP, _TITLE = 330, 30, 50
-# The height that a node needs for its picture, canvas or text.
-_ROOM = {"LoadImage": 330, "PreviewImage": 330, "SaveImage": 340, "CLIPTextEncode": 70, "Painter": 620}
+# The front end fits a template to the window, and hides its text once that makes it too small.
+_TALLEST_COLUMN = 1150
+# The height that a node needs for its picture, canvas, text or button.
+_ROOM = {
+    "LoadImage": 330,
+    "PreviewImage": 330,
+    "SaveImage": 340,
+    "CLIPTextEncode": 70,
+    "Painter": 620,
+    "GetImageSize": 70,
+    "SketchbridgeSaveLayers": 24,
+    "SketchbridgeTrain": 120,
+}
 
 
-def _node(node: Node, info: dict[str, Any], position: list[int], links: list[list[Any]]) -> dict[str, Any]:
+def _downloads(values: list[Any]) -> dict[str, Any]:
+    """The property by which the front end offers a model that is missing."""
+    models = [
+        {"name": name, "url": f"https://huggingface.co/{repository}/resolve/main/{name}", "directory": folder}
+        for name, (folder, repository) in DOWNLOADS.items()
+        if name in values
+    ]
+    return {"models": models} if models else {}
+
+
+def _node(node: Node, info: dict[str, Any], links: list[list[Any]]) -> dict[str, Any]:
     inputs, widgets = inputs_of(info), widgets_of(info)
+    sources = {name: value for name, value in node.inputs.items() if isinstance(value, tuple)}
     sockets: list[dict[str, Any]] = []
     for name, (kind, _) in inputs.items():
-        if name not in widgets:
-            source = node.inputs.get(name)
-            if source:
-                links.append([len(links) + 1, source[0].id, source[1], node.id, len(sockets), kind])
-            shape = {"shape": 7} if name in info["input"].get("optional", {}) else {}
-            sockets.append({"name": name, "type": kind, "link": len(links) if source else None, **shape})
-    defaults = {
+        if source := sources.get(name):
+            links.append([len(links) + 1, source[0].id, source[1], node.id, len(sockets), kind])
+        if source or name not in widgets:
+            socket = {"name": name, "type": kind, "link": len(links) if source else None}
+            socket |= {"shape": 7} if name in info["input"].get("optional", {}) else {}
+            sockets.append(socket | ({"widget": {"name": name}} if name in widgets else {}))
+    settings = {
         name: options.get("default", (options.get("options") or [""])[0]) for name, (_, options) in inputs.items()
-    }
+    } | {name: value for name, value in node.inputs.items() if name not in sources}
+    values = [settings[name] if name else "fixed" for name in widgets]
     outputs = [{"name": name, "type": kind} for name, kind in zip(info["output_name"], info["output"], strict=True)]
     height = 20 * max(len(sockets), len(outputs)) + 24 * len(widgets) + 20 + _ROOM.get(node.type, 0)
     return {
         "id": node.id,
         "type": node.type,
         **({"title": node.title} if node.title else {}),
-        "pos": position,
         "size": [_WIDTH, height],
+        "flags": {"collapsed": True} if node.collapsed else {},
+        "mode": MUTED if node.muted else 0,
         "inputs": sockets,
         "outputs": outputs,
-        "widgets_values": [(defaults | node.inputs)[name] if name else "fixed" for name in widgets],
+        "properties": _downloads(values),
+        "widgets_values": values,
     }
 
 
+def _arranged(members: dict[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """The groups' boxes. Each node is given its position."""
+    groups: list[dict[str, Any]] = []
+    left = top = 0
+    for title, nodes in members.items():
+        heights = [_TITLE + (0 if node["flags"] else node["size"][1]) for node in nodes]
+        height = sum(heights) + _GAP * 3 // 2
+        if top and top + height > _TALLEST_COLUMN:
+            left, top = left + _WIDTH + 2 * _GAP, 0
+        for index, node in enumerate(nodes):
+            node["pos"] = [left + _GAP // 2, top + _GAP + _TITLE + sum(heights[:index])]
+        bounding = [left, top, _WIDTH + _GAP, height]
+        groups.append(
+            {"id": len(groups) + 1, "title": title, "bounding": bounding, "color": "#3f789e", "font_size": 24}
+        )
+        top += height + _GAP // 2
+    return groups
+
+
 def workflow_of(graph: Graph, infos: dict[str, Any]) -> dict[str, Any]:
-    nodes: list[dict[str, Any]] = []
     links: list[list[Any]] = []
-    groups = []
-    for column, (title, members) in enumerate(graph.groups.items()):
-        left, top = 100 + column * (_WIDTH + 2 * _GAP), 230
-        bottom = top + _GAP
-        # Pictures go on top, as a node that samples grows downward to show its live preview.
-        for member in sorted(members, key=lambda node: node.type not in ("PreviewImage", "SaveImage")):
-            nodes.append(_node(member, infos[member.type], [left + _GAP // 2, bottom + _TITLE], links))
-            bottom += _TITLE + nodes[-1]["size"][1]
-        bounding = [left, top, _WIDTH + _GAP, bottom + _GAP // 2 - top]
-        groups.append({"id": column + 1, "title": title, "bounding": bounding, "color": "#3f789e", "font_size": 24})
-    note = {"id": len(nodes) + 1, "type": "Note", "pos": [100, 120], "size": [2 * _WIDTH + 3 * _GAP, 88]}
-    nodes.append({**note, "inputs": [], "outputs": [], "widgets_values": [graph.note]})
-    nodes.sort(key=lambda node: node["id"])
+    # Pictures go on top, as a node that samples grows downward to show its live preview.
+    members = {
+        title: [
+            _node(node, infos[node.type], links)
+            for node in sorted(nodes, key=lambda node: node.type not in ("PreviewImage", "SaveImage"))
+        ]
+        for title, nodes in graph.groups.items()
+    }
+    groups = _arranged(members)
+    nodes = sorted((node for group in members.values() for node in group), key=lambda node: node["id"])
+    note = {"id": len(nodes) + 1, "type": "Note", "pos": [0, -110], "size": [2 * _WIDTH + 3 * _GAP, 88]}
+    blank: dict[str, Any] = {"flags": {}, "mode": 0, "inputs": [], "outputs": [], "properties": {}}
+    nodes.append({**note, **blank, "widgets_values": [graph.note]})
     for order, node in enumerate(nodes):
-        node |= {"flags": {}, "order": order, "mode": 0, "properties": {}}
+        node["order"] = order
         for slot, output in enumerate(node["outputs"]):
             output["links"] = [link[0] for link in links if link[1:3] == [node["id"], slot]]
     counts = {"last_node_id": len(nodes), "last_link_id": len(links)}

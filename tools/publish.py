@@ -1,8 +1,8 @@
-"""Write the templates, thumbnails, help tables and pictures anew: python -m sketchbridge.tools.publish COMFYUI"""
+"""Write the templates and the help pages' lists anew: python -m sketchbridge.tools.publish COMFYUI [--pictures]"""
 
+import argparse
 import io
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,45 +10,61 @@ from PIL import Image, ImageOps
 
 from ..formats.files import open_rgb
 from . import examples, help_pages
-from .browser import front_end, open_workflow
+from .browser import front_end, open_template, template_card
 from .illustrations import illustrate, save_grid
 from .layout import workflow_of
-from .server import ROOT, serve
-from .templates import CHECKPOINT, CONTROL_NET, TEMPLATES
+from .server import MUTED, ROOT, Server, serve
+from .templates import DOWNLOADS, TEMPLATES
+
+_WORKFLOWS = ROOT / "workflows"
 
 
-def main(comfyui: Path) -> None:
-    examples.draw()
-    illustrate()
+def _thumbnail_of_results(server: Server, name: str) -> None:
+    workflow = workflow_of(TEMPLATES[name], server.nodes)
+    outputs = server.run(server.prompt_of(workflow))
+    loaders = [node for node in workflow["nodes"] if node["type"] == "LoadImage" and node["mode"] != MUTED]
+    given = [ROOT / "example_pictures" / node["widgets_values"][0] for node in loaders]
+    pictures = [*given, *(one for node in sorted(outputs, key=int) for one in outputs[node] if one.suffix == ".png")]
+    save_grid([open_rgb(one) for one in (pictures[:1] + pictures)[-4:]], _WORKFLOWS / f"{name}.jpg", columns=2)
+
+
+def _thumbnails_of_graphs(server: Server, names: list[str]) -> None:
+    with front_end(server) as (page, _):
+        for name in names:
+            open_template(page, template_card(page, name))
+            shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((240, 130, 1700, 1000))
+            ImageOps.pad(shot, (404, 404), color=(32, 32, 32)).save(_WORKFLOWS / f"{name}.jpg", quality=85)
+
+
+def publish(comfyui: Path, pictures: bool) -> None:
+    if pictures:
+        examples.draw()
+    illustrate(pictures)
     with tempfile.TemporaryDirectory() as base:
         # The loaders need only the names, for the front end not to report them missing.
-        for name in Path(base, "models", "checkpoints", CHECKPOINT), Path(base, "models", "controlnet", CONTROL_NET):
-            name.parent.mkdir(parents=True)
-            name.touch()
-        with serve(comfyui, Path(base), "--cpu") as server, front_end(server) as (page, _):
+        for name, (folder, _) in DOWNLOADS.items():
+            Path(base, "models", folder).mkdir(parents=True)
+            Path(base, "models", folder, name).touch()
+        with serve(comfyui, Path(base), "--cpu") as server:
             for node, info in server.nodes.items():
                 if info["category"] == "Sketchbridge":
                     help_pages.update(node, info)
-            for title, graph in TEMPLATES.items():
-                workflow, file = workflow_of(graph, server.nodes), ROOT / "workflows" / f"{title}.json"
-                file.write_text(json.dumps(workflow, indent=1) + "\n", "utf-8")
-                if title.startswith("sd15"):
-                    # Their pictures depend on the user's checkpoint, so the thumbnail shows the graph.
-                    open_workflow(page, file)
-                    shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((80, 120, 1600, 1000))
-                    ImageOps.pad(shot, (404, 404), color=(32, 32, 32)).save(file.with_suffix(".jpg"), quality=85)
-                else:
-                    outputs = server.run(server.prompt_of(workflow))
-                    given = [
-                        ROOT / "example_pictures" / node["widgets_values"][0]
-                        for node in workflow["nodes"]
-                        if node["type"] == "LoadImage"
-                    ]
-                    pictures = [*given, *(one for node in sorted(outputs, key=int) for one in outputs[node])]
-                    save_grid(
-                        [open_rgb(one) for one in (pictures[:1] + pictures)[-4:]], file.with_suffix(".jpg"), columns=2
-                    )
+            for name, graph in TEMPLATES.items():
+                text = json.dumps(workflow_of(graph, server.nodes), indent=1) + "\n"
+                for pack in ROOT, server.base / "custom_nodes" / ROOT.name:
+                    (pack / "workflows" / f"{name}.json").write_text(text, "utf-8")
+            wanted = [name for name in TEMPLATES if pictures or not (_WORKFLOWS / f"{name}.jpg").exists()]
+            # These draw with the user's own checkpoint or pictures, so their thumbnails show the graph.
+            graphs = [name for name in wanted if name.startswith(("sd15", "train"))]
+            for name in wanted:
+                if name not in graphs:
+                    _thumbnail_of_results(server, name)
+            if graphs:
+                _thumbnails_of_graphs(server, graphs)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("comfyui", type=Path)
+    parser.add_argument("--pictures", action="store_true", help="draw every picture anew, and not only missing ones")
+    publish(**vars(parser.parse_args()))

@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+MUTED = 2
+"""The mode of a node that is left out of a run."""
 _WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR"}
 
 
@@ -48,13 +50,15 @@ class Server:
     url: str
     base: Path
 
-    def call(self, route: str, body: Any = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
+    def fetch(self, route: str, data: bytes | None = None) -> bytes:
         try:
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.url + route, data) as reply:
-                return json.loads(reply.read() or "null")
+                return reply.read()
         except urllib.error.HTTPError as error:
             raise WorkflowError(error.read().decode()) from error
+
+    def call(self, route: str, body: Any = None) -> Any:
+        return json.loads(self.fetch(route, None if body is None else json.dumps(body).encode()) or "null")
 
     @cached_property
     def nodes(self) -> dict[str, Any]:
@@ -62,14 +66,14 @@ class Server:
 
     def prompt_of(self, workflow: dict[str, Any]) -> dict[str, Any]:
         """What the front end would post for a saved workflow."""
-        sources = {link[0]: [str(link[1]), link[2]] for link in workflow["links"]}
+        nodes = {node["id"]: node for node in workflow["nodes"] if node["type"] != "Note" and node["mode"] != MUTED}
+        sources = {link[0]: [str(link[1]), link[2]] for link in workflow["links"] if link[1] in nodes}
         prompt = {}
-        for node in workflow["nodes"]:
-            if node["type"] != "Note":
-                values = zip(widgets_of(self.nodes[node["type"]]), node["widgets_values"], strict=False)
-                inputs = {name: value for name, value in values if name}
-                inputs |= {one["name"]: sources[one["link"]] for one in node["inputs"] if one["link"]}
-                prompt[str(node["id"])] = {"class_type": node["type"], "inputs": inputs}
+        for key, node in nodes.items():
+            values = zip(widgets_of(self.nodes[node["type"]]), node["widgets_values"], strict=False)
+            inputs = {name: value for name, value in values if name}
+            inputs |= {one["name"]: sources[one["link"]] for one in node["inputs"] if one["link"] in sources}
+            prompt[str(key)] = {"class_type": node["type"], "inputs": inputs}
         return prompt
 
     def queue(self, prompt: dict[str, Any], workflow: dict[str, Any] | None = None) -> str:
@@ -79,15 +83,16 @@ class Server:
         return reply["prompt_id"]
 
     def wait(self, job: str) -> dict[str, list[Path]]:
-        """The pictures that each node saved or previewed."""
+        """The pictures and other files that each node saved or previewed."""
         while not (entry := self.call(f"/history/{job}").get(job)):
             time.sleep(0.05)
         for event, details in entry["status"]["messages"]:
             if event in ("execution_error", "execution_interrupted"):
                 raise WorkflowError(f"{details['node_type']}: {details.get('exception_message', 'interrupted')}")
         return {
-            node: [self.base / one["type"] / one["subfolder"] / one["filename"] for one in output.get("images", [])]
+            node: [self.base / one["type"] / one["subfolder"] / one["filename"] for one in files]
             for node, output in entry["outputs"].items()
+            if (files := output.get("images", []) + output.get("files", []))
         }
 
     def run(self, prompt: dict[str, Any], workflow: dict[str, Any] | None = None) -> dict[str, list[Path]]:

@@ -4,8 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-_SEED = 5
+Inputs = dict[str, Any]
+
+_SEED, _NAME = 5, "Sketchbridge"
 CHECKPOINT, CONTROL_NET = "v1-5-pruned-emaonly-fp16.safetensors", "control_v11p_sd15_scribble_fp16.safetensors"
+DOWNLOADS = {
+    CHECKPOINT: ("checkpoints", "Comfy-Org/stable-diffusion-v1-5-archive"),
+    CONTROL_NET: ("controlnet", "comfyanonymous/ControlNet-v1-1_fp16_safetensors"),
+}
+"""For each model file, its folder in ComfyUI and its repository on Hugging Face."""
+NEED_MARKS = "change_one_thing", "paint_over_a_photo", "partial_strokes"
+"""Their marks belong to their picture. In any other template, it is enough to replace the first picture."""
 
 
 @dataclass
@@ -14,6 +23,8 @@ class Node:
     type: str
     title: str
     inputs: dict[str, Any]
+    muted: bool = False
+    collapsed: bool = False
 
     def __getitem__(self, slot: int) -> tuple["Node", int]:
         return self, slot
@@ -21,7 +32,7 @@ class Node:
 
 @dataclass
 class Graph:
-    """Named groups from left to right, each a column of nodes."""
+    """Named groups from left to right, each a column of nodes. Short groups share a column."""
 
     note: str = ""
     groups: dict[str, list[Node]] = field(default_factory=dict)
@@ -34,11 +45,11 @@ class Graph:
     def load(self, name: str, group: str = "Your drawing") -> Node:
         return self.add(group, "LoadImage", name.replace("_", " ").capitalize(), image=f"sketchbridge_{name}.png")
 
-    def stage(self, group: str, kind: str, save: bool = False, **inputs: Any) -> Node:
-        """A node with its first output on show."""
+    def stage(self, group: str, kind: str, save: str = "", **inputs: Any) -> Node:
+        """A node with its first output on show, and saved if there is a name to `save` it under."""
         node, title = self.add(group, kind, **inputs), group.lstrip("123. ")
         if save:
-            self.add(group, "SaveImage", title, images=node[0], filename_prefix="Sketchbridge")
+            self.add(group, "SaveImage", title, images=node[0], filename_prefix=save)
         else:
             self.add(group, "PreviewImage", title, images=node[0])
         return node
@@ -62,21 +73,30 @@ class Graph:
         }
         return self.add(group, "SketchbridgeSD15", **parts, **more)[0]
 
-    def finish(
-        self, sketch: Any, hints: dict[str, Any] | None = None, save: bool = True, **backbone: Any
-    ) -> tuple[Node, Node]:
-        flats = self.stage("2. Flats", "Sketch2Palette", sketch=sketch, seed=_SEED, **hints or {}, **backbone)
-        return flats, self.stage(
-            "3. Picture", "Palette2RGB", save, sketch=flats[1], palette=flats[0], seed=_SEED, **backbone
-        )
+    def flats(self, sketch: Inputs, **more: Any) -> Node:
+        return self.stage("2. Flats", "Sketch2Palette", **sketch, seed=_SEED, **more)
 
-    def drawing(self) -> tuple[tuple[Node, int], dict[str, Any]]:
-        lines, dabs = self.load("lines"), self.load("dabs", "Your colours")
-        return lines[0], {"sketch_mask": lines[1], "hints": dabs[0], "hints_mask": dabs[1]}
+    def finish(self, sketch: Inputs, flats: Inputs | None = None, save: str = _NAME, **both: Any) -> tuple[Node, Node]:
+        """Both stages read the sketch itself, as the first one's `lines` has lost the ink's colour."""
+        palette = self.flats(sketch, **flats or {}, **both)
+        return palette, self.stage("3. Picture", "Palette2RGB", save, **sketch, palette=palette[0], seed=_SEED, **both)
+
+    def layer(self, socket: str, name: str, group: str = "Your drawing") -> Inputs:
+        """A picture with its mask, for the input of that name."""
+        node = self.load(name, group)
+        return {socket: node[0], f"{socket}_mask": node[1]}
+
+    def drawing(self) -> Inputs:
+        """The example's dabs are in its drawing, so that they leave with it."""
+        return self.layer("sketch", "drawing")
+
+    def generated(self, **backbone: Any) -> Inputs:
+        return {"sketch": self.stage("1. Sketch", "SketchGen", seed=_SEED, **backbone)[0]}
 
 
 TEMPLATES: dict[str, Graph] = {}
 _CHOOSE = " Choose your own SD-v1.5 checkpoint first."
+_UPLOAD = "Upload your drawing, with or without dabs of colour on it. "
 _PROMPT = "a photo of a flower in a garden, soft light"
 
 
@@ -86,78 +106,115 @@ def template(note: str) -> Callable[[Callable[[Graph], None]], None]:
 
 @template("Press Run. Each stage has its own seed: change one, and the stages before it stay as they are.")
 def cascade(g: Graph) -> None:
-    g.finish(g.stage("1. Sketch", "SketchGen", seed=_SEED)[0])
+    g.finish(g.generated())
 
 
-@template("Upload your lines, and dabs of colour on a layer of the same shape. Each dab fills its region.")
+@template(
+    _UPLOAD + "Each dab fills its region.\n"
+    "If your dabs are on a layer of their own, select Dabs, press Ctrl+M to turn it on, and upload them there."
+)
 def drawing_to_picture(g: Graph) -> None:
-    g.finish(*g.drawing())
+    sketch, hints = g.drawing(), g.layer("hints", "dabs", "Separate dabs (off)")
+    hints["hints"][0].muted = True
+    g.finish(sketch, hints)
 
 
-@template("Six colourings of one drawing. Type hex colours into swatches to limit them.")
+@template(_UPLOAD + "Run saves a file with the ink, the shading and each flat colour on layers of their own.")
+def drawing_to_layers(g: Graph) -> None:
+    sketch = g.drawing()
+    flats, picture = g.finish(sketch, save="")
+    g.add("Layered file", "SketchbridgeSaveLayers", **sketch, palette=flats[0], image=picture[0])
+
+
+@template(
+    "Six colourings of one drawing. Type hex colours into swatches to limit them.\n"
+    "To keep one, count from 0 in reading order. Set studies to 1, and first_item to that number in both stages."
+)
 def six_colour_studies(g: Graph) -> None:
-    lines = g.load("lines")
-    g.finish(lines[0], {"sketch_mask": lines[1], "studies": 6})
+    g.finish(g.layer("sketch", "lines"), {"studies": 6})
 
 
 @template("Turn on Nodes 2.0 to draw. Run once, then dab colour on the lines in Painter and run again.")
 def draw_in_painter(g: Graph) -> None:
-    lines = g.load("lines")
-    painter = g.add("Your colours", "Painter", image=lines[0], bg_color="#ffffff")
-    g.finish(lines[0], {"sketch_mask": lines[1], "hints": painter[0], "hints_mask": painter[1]})
+    sketch = g.layer("sketch", "lines")
+    painter = g.add("Your colours", "Painter", image=sketch["sketch"], bg_color="#ffffff")
+    g.finish(sketch, {"hints": painter[0], "hints_mask": painter[1]})
 
 
-@template("The edit adds a leaf, dabs it green and repaints the centre. Every pixel outside the mask stays as it was.")
+@template(
+    "The edit adds a leaf, dabs it green and repaints the centre. Every pixel outside the mask stays as it was.\n"
+    "For your own drawing, replace all four pictures, or select one that you don't need and press Ctrl+M."
+)
 def change_one_thing(g: Graph) -> None:
-    lines, hints = g.drawing()
-    flats, picture = g.finish(lines, hints, save=False)
-    more, paint = g.load("more_lines", "Your edit"), g.load("recolour", "Your edit")
-    changed = {"new_sketch": more[0], "new_sketch_mask": more[1], "new_palette": paint[0], "new_palette_mask": paint[1]}
-    layers = {"image": picture[0], "sketch": lines, "sketch_mask": hints["sketch_mask"], "palette": flats[0]}
-    edit = g.stage("Edited", "SketchbridgeEditLayers", True, **layers, **changed)
+    sketch = g.layer("sketch", "lines")
+    flats, picture = g.finish(sketch, g.layer("hints", "dabs", "Your colours"), save="")
+    changed = g.layer("new_sketch", "more_lines", "Your edit") | g.layer("new_palette", "recolour", "Your edit")
+    edit = g.stage("Edited", "SketchbridgeEditLayers", _NAME, image=picture[0], **sketch, palette=flats[0], **changed)
     g.stage("Changed area", "MaskToImage", mask=edit[1])
 
 
-@template("Upload a photo, and either a copy with marks on it or the marks alone on a transparent layer.")
+@template("Upload both: a photo, and either a copy with marks on it or the marks alone on a transparent layer.")
 def paint_over_a_photo(g: Graph) -> None:
-    photo, marks = g.load("picture", "Your photo"), g.load("marks", "Your marks")
-    edit = g.stage("Edited", "SketchbridgePaintOver", True, image=photo[0], painted=marks[0], painted_mask=marks[1])
+    photo, marks = g.load("picture", "Your photo"), g.layer("painted", "marks", "Your marks")
+    edit = g.stage("Edited", "SketchbridgePaintOver", _NAME, image=photo[0], **marks)
     g.stage("Changed area", "MaskToImage", mask=edit[1])
 
 
-@template("The same layers and seed at five settings, from nearly flat to free.")
+@template(_UPLOAD + "The same layers and seed are rendered at five settings, from nearly flat to free.")
 def realism_sweep(g: Graph) -> None:
-    lines, hints = g.drawing()
-    flats = g.stage("2. Flats", "Sketch2Palette", sketch=lines, seed=_SEED, **hints)
+    sketch = g.drawing()
+    flats = g.flats(sketch)
     for realism in 0.0, 0.25, 0.5, 0.75, 1.0:
-        g.stage(f"Realism {realism:g}", "Palette2RGB", True, sketch=flats[1], palette=flats[0], realism=realism)
+        group, name = f"Realism {realism:g}", f"{_NAME}_realism_{realism:.2f}"
+        g.stage(group, "Palette2RGB", name, **sketch, palette=flats[0], realism=realism).collapsed = True
 
 
-@template("Painted areas keep their colour. The rest changes with the seed.")
+@template("Upload both your lines and your strokes. Painted areas keep their colour. The rest changes with the seed.")
 def partial_strokes(g: Graph) -> None:
-    lines, strokes = g.load("lines"), g.load("strokes", "Your colours")
-    layers = {"sketch": lines[0], "sketch_mask": lines[1], "palette": strokes[0], "palette_mask": strokes[1]}
+    layers = g.layer("sketch", "lines") | g.layer("palette", "strokes", "Your colours")
     for seed in 5, 6:
-        g.stage(f"Seed {seed}", "Palette2RGB", True, **layers, seed=seed)
+        g.stage(f"Seed {seed}", "Palette2RGB", f"{_NAME}_seed_{seed}", **layers, seed=seed)
+
+
+@template(
+    _UPLOAD + "ConditionTruncation adds noise to the flats, so that the picture trusts their details less. "
+    "BridgeSampler replaces the picture's own steps and solver."
+)
+def sampler_and_truncation(g: Graph) -> None:
+    sketch = g.drawing()
+    noised = g.stage("Noised flats", "ConditionTruncation", image=g.flats(sketch)[0])
+    sampler = g.add("Sampler", "BridgeSampler", steps=6, eta=1.0)
+    g.stage("3. Picture", "Palette2RGB", _NAME, **sketch, palette=noised[0], sampler=sampler[0], seed=_SEED)
+
+
+@template(
+    "Make a folder my_pictures in ComfyUI's input folder, put your pictures in it, and press Run. Training takes "
+    "30 minutes, and resumes if you cancel it. Later runs load the result, and only draw."
+)
+def train_your_own(g: Graph) -> None:
+    trained = g.add("Training", "SketchbridgeTrain")
+    for slot, title in (1, "Losses"), (2, "Samples"):
+        g.add("Training", "PreviewImage", title, images=trained[slot])
+    g.finish(g.generated(backbone=trained[0]), backbone=trained[0])
 
 
 @template("The same three stages, drawn by your checkpoint from a prompt." + _CHOOSE)
 def sd15_cascade(g: Graph) -> None:
     backbone = g.sd15(*g.prompts(_PROMPT))
-    g.finish(g.stage("1. Sketch", "SketchGen", seed=_SEED, backbone=backbone)[0], backbone=backbone)
+    g.finish(g.generated(backbone=backbone), backbone=backbone)
 
 
-@template("Upload your lines with dabs of colour among them, and say what they show." + _CHOOSE)
+@template(_UPLOAD + "Say in the prompt what it shows." + _CHOOSE)
 def sd15_drawing_to_picture(g: Graph) -> None:
-    backbone, drawing = g.sd15(*g.prompts(_PROMPT)), g.load("drawing")
-    g.finish(drawing[0], {"sketch_mask": drawing[1]}, backbone=backbone)
+    backbone = g.sd15(*g.prompts(_PROMPT))
+    g.finish(g.drawing(), backbone=backbone)
 
 
-@template("A scribble or line-art ControlNet holds the lines more firmly." + _CHOOSE)
+@template(_UPLOAD + "A scribble or line-art ControlNet holds the lines more firmly." + _CHOOSE)
 def sd15_controlnet(g: Graph) -> None:
     prompts = g.prompts(_PROMPT)
     backbone = g.sd15(*prompts, control_net=g.add("Model", "ControlNetLoader", control_net_name=CONTROL_NET)[0])
-    g.finish(*g.drawing(), backbone=backbone)
+    g.finish(g.drawing(), backbone=backbone)
 
 
 @template("One prompt draws the sketch, and another colours and renders it." + _CHOOSE)
@@ -171,19 +228,22 @@ def sd15_structure_and_colour(g: Graph) -> None:
         text="a lighthouse at sunset, orange and violet",
     )
     shapes, colours = (g.sd15(checkpoint, prompt, negative, "Backbones") for prompt in (structure, colour))
-    g.finish(g.stage("1. Sketch", "SketchGen", seed=_SEED, backbone=shapes)[0], backbone=colours)
+    g.finish(g.generated(backbone=shapes), backbone=colours)
 
 
-@template("An ordinary KSampler, held to the flats of a reference. Give the latent the reference's shape." + _CHOOSE)
+@template("An ordinary KSampler, held to the flats of a reference. The picture takes the reference's shape." + _CHOOSE)
 def sd15_realism_control(g: Graph) -> None:
     checkpoint, positive, negative = g.prompts(_PROMPT)
-    layers = g.add("Reference", "SketchbridgeExtract", image=g.load("picture", "Reference")[0])
+    photo = g.load("picture", "Reference")
+    small = g.add("Reference", "ImageScaleToTotalPixels", image=photo[0], upscale_method="area", megapixels=0.25)
+    layers = g.add("Reference", "SketchbridgeExtract", image=small[0])
     g.add("Control", "PreviewImage", "Flats", images=layers[1])
     model = g.add("Control", "RealismControl", model=checkpoint[0], vae=checkpoint[2], reference=layers[1])
-    parts: dict[str, Any] = {
+    size = g.add("Sampling", "GetImageSize", image=small[0])
+    parts: Inputs = {
         "positive": positive[0],
         "negative": negative[0],
-        "latent_image": g.add("Sampling", "EmptyLatentImage")[0],
+        "latent_image": g.add("Sampling", "EmptyLatentImage", width=size[0], height=size[1])[0],
     }
     latent = g.add("Sampling", "KSampler", model=model[0], **parts, cfg=7.0)
-    g.stage("Picture", "VAEDecode", True, samples=latent[0], vae=checkpoint[2])
+    g.stage("Picture", "VAEDecode", _NAME, samples=latent[0], vae=checkpoint[2])
