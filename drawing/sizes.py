@@ -13,6 +13,16 @@ def size_of(picture: np.ndarray) -> Size:
     return picture.shape[0], picture.shape[1]
 
 
+def side_of(size: Size) -> float:
+    """The side of a square of the same area."""
+    return math.sqrt(size[0] * size[1])
+
+
+def rim(picture: np.ndarray) -> np.ndarray:
+    """The pixels along a picture's four edges."""
+    return np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+
+
 def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
     height, width = (max(1, round(side * factor / multiple)) * multiple for side in size)
     return height, width
@@ -20,7 +30,7 @@ def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
 
 def with_area(size: Size, side: int, multiple: int = 1) -> Size:
     """The size with the aspect of `size` and the area of a square of `side`."""
-    return scaled(size, side / math.sqrt(size[0] * size[1]), multiple)
+    return scaled(size, side / side_of(size), multiple)
 
 
 def square(size: Size, side: int, multiple: int = 1) -> Size:
