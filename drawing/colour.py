@@ -4,10 +4,16 @@ import cv2
 import numpy as np
 from PIL import Image
 
+PAPER = np.full(3, 255, np.uint8)
+
 
 def to_lab(picture: np.ndarray) -> np.ndarray:
     """CIELAB in its own units, so that a Euclidean distance is CIE76."""
     return cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+
+
+def from_lab(tones: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(cv2.cvtColor(tones, cv2.COLOR_Lab2RGB), alpha=255)
 
 
 def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from scipy import sparse
+
+from . import graph
 
 
 def components(mask: np.ndarray) -> np.ndarray:
@@ -35,9 +36,7 @@ def connected(values: np.ndarray) -> np.ndarray:
     starts[:, 1:] = values[:, 1:] != values[:, :-1]
     runs = np.cumsum(starts, dtype=np.int32).reshape(values.shape) - 1
     joined = (values[1:] == values[:-1]) & (starts[1:] | starts[:-1])
-    links = (np.ones(joined.sum(), bool), (runs[1:][joined], runs[:-1][joined]))
-    graph = sparse.coo_matrix(links, shape=(runs[-1, -1] + 1,) * 2)
-    return (sparse.csgraph.connected_components(graph, directed=False)[1] + 1)[runs]
+    return (graph.components(runs[-1, -1] + 1, runs[1:][joined], runs[:-1][joined]) + 1)[runs]
 
 
 def flood(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
@@ -46,6 +45,27 @@ def flood(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
     frame = ((1, 1), (1, 1))
     flooded = cv2.watershed(np.pad(picture, (*frame, (0, 0)), "edge"), np.pad(labels, frame))
     return np.maximum(flooded[1:-1, 1:-1], 0)
+
+
+def watershed(seeds: np.ndarray, level: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    """Flood a uint8 relief from the seeds, lowest first, and `walls` last and evenly. Every pixel gets a label.
+
+    scikit-image's watershed takes five times as long. OpenCV's floods by the step between neighbours, so the
+    relief is laid on alternate pixels, which makes each step as high as the relief itself.
+    """
+    wall = walls.view(np.uint8) * np.uint8(255)
+    steps = level | wall
+    steps[::2, ::2] = steps[1::2, 1::2] = 0
+    labels = flood(seeds, cv2.merge([steps, wall, wall]))
+    # A seam takes the label beside it, from off the walls if it can.
+    rows, columns = np.divmod(np.flatnonzero(labels == 0), labels.shape[1])
+    beside = (
+        (rows + np.c_[[-1, 1, 0, 0]]).clip(0, len(labels) - 1),
+        (columns + np.c_[[0, 0, -1, 1]]).clip(0, labels.shape[1] - 1),
+    )
+    choices = labels[beside]
+    labels[rows, columns] = choices[((choices > 0) * (2 - walls[beside])).argmax(0), np.arange(len(rows))]
+    return labels if labels.all() else fill_nearest(labels)
 
 
 def spread(labels: np.ndarray, space: np.ndarray) -> np.ndarray:
@@ -82,6 +102,14 @@ def absorb_small(labels: np.ndarray, area: float) -> np.ndarray:
 def borders(labels: np.ndarray) -> np.ndarray:
     """The pixels on both sides of every border between regions."""
     return cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+
+
+def border_pairs(labels: np.ndarray) -> np.ndarray:
+    """(2, N): the flat indices of the pixels that lie side by side in different regions."""
+    width, flat = labels.shape[1], labels.ravel()
+    across, down = np.flatnonzero(flat[:-1] != flat[1:]), np.flatnonzero(flat[:-width] != flat[width:])
+    across = across[across % width < width - 1]
+    return np.stack([np.r_[across, down], np.r_[across + 1, down + width]])
 
 
 def median_colours(picture: np.ndarray, labels: np.ndarray, count: int | None = None) -> np.ndarray:

@@ -1,65 +1,56 @@
-"""Turning a backbone's rough colour proposal into flats."""
+"""Colours for the regions that have no dab."""
 
-import cv2
 import numpy as np
-from scipy.cluster.vq import vq
 
-from . import labelmap
-from .colour import to_lab
-from .morphology import dilate, erode
-from .sizes import at_most, resize, resize_nearest, size_of
+from . import graph, labelmap
+from .colour import from_lab, to_lab
+from .morphology import erode
+from .sizes import at_most, resize, resize_nearest, side_of, size_of
 
-OPEN_SHARE = 0.12
-_SIDE = 96
-_LEAST_SPREAD = 5.0
-
-
-def _tones(colours: np.ndarray, count: int) -> np.ndarray:
-    """k-means from quantiles along the main axis: unlike a random start, it is steady when lines shift."""
-    centred = colours - colours.mean(0)
-    order = np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1])
-    tones = np.stack([colours[part].mean(0) for part in np.array_split(order, count)])
-    for _ in range(2):
-        nearest = vq(colours, tones)[0]
-        tones = np.stack([colours[nearest == index].mean(0) for index in np.unique(nearest)])
-    return tones
-
-
-def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-    """Split open areas where the proposal's colour changes. `fixed` says, by label, which stay whole."""
-    size = size_of(labels)
-    small = resize_nearest(labels, at_most(size, _SIDE))
-    colours = to_lab(resize(proposal, size_of(small)))
-    shares = labelmap.areas(labels) / labels.size
-    result, side = labels.copy(), labels.size**0.5
-    clear = ~dilate(lines, side / 40)
-    for label in np.flatnonzero((shares > OPEN_SHARE) & ~fixed):
-        # Colour near the lines is left out of the blur, or neighbours would bleed in as halos.
-        inside = erode(small == label, 2.5)
-        if inside.sum() < 32:
-            continue
-        weight = inside.astype(np.float32)[..., None]
-        weighted = np.dstack([colours * weight, weight])
-        blurred = cv2.GaussianBlur(weighted, (0, 0), 2) + 0.01 * cv2.GaussianBlur(weighted, (0, 0), 12)
-        field = blurred[..., :3] / np.maximum(blurred[..., 3:], 1e-12)
-        if np.linalg.norm(field[inside].std(0)) < _LEAST_SPREAD:
-            continue
-        region = labels == label
-        tones = _tones(field[inside], 2 + int(shares[label] > 0.25) + int(shares[label] > 0.4))
-        tone = np.zeros(size, np.int32)
-        tone[region] = 1 + vq(resize(field, size)[region], tones, check_finite=False)[0]
-        # Parts start clear of the lines and grow up to them, so an open line becomes a border. Thin bands are halos.
-        parts = labelmap.connected(tone * clear) * (region & clear)
-        parts *= (
-            labelmap.touched(parts, erode(~labelmap.borders(tone), side / 32))
-            & (labelmap.areas(parts) >= labels.size / 200)[parts]
-        )
-        result[region] = result.max() + labelmap.fill_nearest(labelmap.spread(parts, region & ~lines))[region]
-    return labelmap.relabel(result)
+# A proposal is rough, so it is read at this side, and this share of the side clear of the borders.
+_SIDE, _MARGIN = 256, 0.01
+# A calm ground is at least this light and at most this colourful, in CIELAB.
+_CALM_LIGHTNESS, _CALM_CHROMA = 72, 20
+# Ink shows on a flat that is this far from it in CIELAB.
+_INK_CONTRAST = 28
+# Steps by the golden angle never return to a hue, and keep the first few far apart.
+_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 
 
 def proposed_colours(labels: np.ndarray, proposal: np.ndarray) -> np.ndarray:
     """Each region's median colour in the proposal, taken away from its borders where it has room."""
-    inner = erode(~labelmap.borders(labels), labels.size**0.5 / 100)
-    counted = labels * (inner | ~labelmap.touched(labels, inner))
-    return labelmap.median_colours(resize(proposal, size_of(labels)), counted)
+    count, small = labels.max() + 1, resize_nearest(labels, at_most(size_of(labels), _SIDE))
+    rough, inner = resize(proposal, size_of(small)), erode(~labelmap.borders(small), _MARGIN * side_of(size_of(small)))
+    colours = labelmap.median_colours(rough, small * (inner | ~labelmap.touched(small, inner)), count)
+    if (missed := np.bincount(small.ravel(), minlength=count) == 0)[1:].any():
+        pixels = np.flatnonzero(missed[labels])
+        rows, columns = np.unravel_index(pixels, labels.shape)
+        colours[labels.ravel()[pixels]] = rough[
+            rows * len(rough) // len(labels), columns * small.shape[1] // labels.shape[1]
+        ]
+    return colours
+
+
+def legible(colours: np.ndarray, background: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """The colours with the `background` calmed, and with none that would hide the ink."""
+    given = to_lab(colours[None])[0]
+    tones, ink_tone = given.copy(), to_lab(ink[None, None])[0, 0]
+    chroma = np.linalg.norm(tones[background, 1:], axis=1, keepdims=True)
+    tones[background, 1:] *= _CALM_CHROMA / np.maximum(chroma, _CALM_CHROMA)
+    tones[background, 0] = tones[background, 0].clip(_CALM_LIGHTNESS)
+    hiding = np.linalg.norm(tones - ink_tone, axis=1) < _INK_CONTRAST
+    tones[hiding, 0] = ink_tone[0] + _INK_CONTRAST * (1 if ink_tone[0] + _INK_CONTRAST < 100 else -1)
+    return np.where((tones == given).all(1, keepdims=True), colours, from_lab(tones[None])[0])
+
+
+def distinct_colours(labels: np.ndarray) -> np.ndarray:
+    """Stand-in colours for a colourist to replace. Neighbours differ plainly, so a bucket tool fills one region."""
+    count = labels.max() + 1
+    first, second = labels.ravel()[labelmap.border_pairs(labels)]
+    first, second, _ = graph.distinct_pairs(np.maximum(first, second), np.minimum(first, second))
+    earlier, choices = np.split(second, np.searchsorted(first, np.arange(1, count))), np.zeros(count, int)
+    for label in range(1, count):
+        taken = set(choices[earlier[label]].tolist())
+        choices[label] = next(choice for choice in range(len(taken) + 1) if choice not in taken)
+    hue = choices * _GOLDEN_ANGLE
+    return from_lab(np.dstack([78 - 7 * (choices % 3), 35 * np.cos(hue), 35 * np.sin(hue)]).astype(np.float32))[0]

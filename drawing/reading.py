@@ -1,4 +1,4 @@
-"""The one reader of drawings: a picture becomes lines and paint."""
+"""The one reader of drawings: a picture becomes ink and paint."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,21 +6,36 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from . import edges, labelmap, paper, pen
-from .colour import channel_max, difference, to_lab
-from .morphology import dilate, distance_to, erode, opening
-from .sizes import Size, at_most, resize, resize_mask, size_of, with_area
+from . import edges, labelmap, paint, paper, pen
+from .colour import channel_max
+from .dabs import Dabs, find_dabs, under_lines
+from .ink import FAINTEST, coverage, darkest_channel, line_width, unmixed
+from .morphology import erode, gradient, opening, square, widen
+from .sizes import Size, at_most, resize, resize_mask, resize_nearest, side_of, size_of, with_area
 
 POLARITIES = ("auto", "dark lines", "light lines")
 WORKING_SIDE = 1024
-_CENTRE_SIDE = 512
-_FAINTEST = 12
-_FAINTEST_ON_PAINT = 110
+# Solids and centre lines are found at this side.
+_SHAPE_SIDE = 512
+# A solid holds a disc of this many line widths in radius, kept within these shares of the side.
+_SOLID_WIDTHS, _SOLID_RADII = 1.5, (1 / 55, 1 / 18)
+# Uneven light changes an empty page by fewer levels than this.
+_UNEVEN_LIGHT = 100
+# On paint, a mark with less than this share of the pen's darkness is the brush's texture.
+_TEXTURE = 0.45
+# Paper's channels lie within this many levels of one another. More colourful, it is a painting's largest area.
+_MOST_TINT = 70
+# A photograph has less than this share of even pixels, which change by less than this many levels nearby.
+_EVEN_SHARE, _EVEN = 0.4, 5
+# However heavily it is shaded, a drawing in one colour leaves this share of its paper bare.
+_BARE_WHEN_SHADED = 0.2
+# A painting has lines if they are as long as this share of the outline of its paint, when that covers the page.
+_OUTLINED = 0.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Drawing:
-    """All arrays have the size of the picture."""
+    """All arrays have the size of the picture. Drawings are kept between runs, so never write to them."""
 
     picture: np.ndarray
     ink: np.ndarray
@@ -28,6 +43,8 @@ class Drawing:
     painted: np.ndarray
     page: np.ndarray | None = None
     """The picture with its lines dark. None if the lines were traced or made by us, and so have no colour."""
+    ground: np.ndarray | None = None
+    """The page without its ink. None for white."""
 
     @classmethod
     def empty(cls, size: Size) -> "Drawing":
@@ -42,168 +59,133 @@ class Drawing:
         return self.ink > 127
 
     @cached_property
+    def width(self) -> float:
+        """Of the usual line, in pixels."""
+        return line_width(self._small_lines) * self.size[0] / len(self._small_lines)
+
+    @cached_property
     def ink_colour(self) -> np.ndarray:
         """The ink's own colour, free of the paper's at soft edges. With `ink` as its alpha, it is the line layer."""
         if self.page is None:
             return np.zeros((*self.size, 3), np.uint8)
-        return cv2.erode(self.page, paper.square(5))
+        return unmixed(self.page, np.full_like(self.page, 255) if self.ground is None else self.ground, self.ink)
+
+    @cached_property
+    def usual_colour(self) -> np.ndarray:
+        """Of the ink, where it covers most."""
+        size = at_most(self.size, _SHAPE_SIDE)
+        ink = resize_nearest(self.ink, size)
+        if self.page is None or not ink.any():
+            return np.zeros(3, np.uint8)
+        return np.median(resize_nearest(self.page, size)[ink >= 0.9 * ink.max()], axis=0).astype(np.uint8)
+
+    @cached_property
+    def dabs(self) -> Dabs | None:
+        """The paint in the picture itself."""
+        if not self.painted.any():
+            return None
+        if self.page is None:
+            return find_dabs(self.picture, self.painted)
+        return find_dabs(*under_lines(self.picture, self.painted, self.ink > 0, self.width + 4))
 
     def is_blank(self) -> bool:
         """No lines, no paint, and no more change of tone than uneven light gives to an empty page."""
         if self.lines.any() or self.painted.any():
             return False
-        return bool(np.ptp(resize(self.picture, at_most(self.size, 16)), axis=(0, 1)).max() < 100)
+        return bool(np.ptp(resize(self.picture, at_most(self.size, 16)), axis=(0, 1)).max() < _UNEVEN_LIGHT)
 
     def lines_at(self, size: Size) -> np.ndarray:
         """The lines at another size, unbroken however thin they are."""
         return resize_mask(self.lines, size, min(0.5, 0.4 * size[0] / self.size[0]))
 
     @cached_property
-    def _shapes(self) -> tuple[np.ndarray, np.ndarray]:
-        lines = self.lines_at(at_most(self.size, _CENTRE_SIDE))
-        side = lines.size**0.5
-        radius = max(2, np.clip(_width(lines) * 1.5, side / 55, side / 18))
-        solids = opening(lines, radius)
-        return solids, pen.skeletonize(lines & ~erode(solids, 2))
+    def _small_lines(self) -> np.ndarray:
+        return self.lines_at(at_most(self.size, _SHAPE_SIDE))
 
-    @property
+    @cached_property
     def solids(self) -> np.ndarray:
-        """Areas filled with ink, at a working size."""
-        return self._shapes[0]
+        """Areas filled with ink, at a working size. Fine hatching, which would merge at that size, is not."""
+        size = size_of(self._small_lines)
+        radius = _SOLID_WIDTHS * self.width * size[0] / self.size[0]
+        return opening(
+            resize_mask(self.lines, size, 0.9), max(2, np.clip(radius, *np.multiply(_SOLID_RADII, side_of(size))))
+        )
+
+    @cached_property
+    def solid_ink(self) -> np.ndarray:
+        """The solids at full size, short of the ink's soft edge."""
+        return resize_mask(widen(self.solids, 3), self.size) & ~widen(~self.lines, 3)
+
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        return pen.skeletonize(self._small_lines & ~erode(self.solids, 2))
 
     def redrawn(self, size: Size, width: float | None = None) -> np.ndarray:
         """The lines as the networks know them: one pen, whatever drew them, and solids in outline."""
-        return pen.draw(self._shapes[1], size, width)
+        return pen.draw(self._centres, size, width)
 
 
-def _width(lines: np.ndarray) -> float:
-    """The usual width of the lines. Blobs have short centre lines, so they hardly count."""
-    room = distance_to(~lines)
-    spine = lines & (room + 0.5 >= cv2.dilate(room, paper.square(3)))
-    return 2 * float(np.median(np.minimum(room[spine], max(lines.shape)))) if spine.any() else 1.0
+def _clean_darkness(picture: np.ndarray) -> np.ndarray | None:
+    """The darkness of black lines on pure white, as a paint program exports them: no paper or paint to look for."""
+    red, green, blue = cv2.split(picture)
+    if not np.array_equal(red, green) or not np.array_equal(red, blue) or np.mean(red == 255) < 0.6:
+        return None
+    return None if cv2.erode(cv2.inRange(red, 16, 254), square(5)).any() else 255 - red
 
 
-def _darkness(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
-    """The share of the ground's light that is missing, in the channel that lost most."""
-    # The offset keeps noise on dark paint from counting as a large share.
-    lost = cv2.divide(cv2.subtract(ground, picture), cv2.max(ground, (64, 64, 64)), scale=255)
-    return channel_max(lost)
-
-
-def _quantile(values: np.ndarray, share: float, above: float = -1) -> float:
-    counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().astype(float)
-    counts[: int(above) + 1] = 0
-    return float(np.searchsorted(counts.cumsum(), share * counts.sum()))
-
-
-def _ink(darkness: np.ndarray) -> tuple[np.ndarray, float]:
-    """Coverage, relative to the darkest point nearby so that faint and bold lines read alike; and ink's darkness."""
-
-    def levels(values: np.ndarray) -> tuple[float, float]:
-        usual = _quantile(values, 0.4)
-        grain = usual + 4.5 * max(usual - _quantile(values, 0.1), _quantile(values, 0.6) - usual)
-        return grain, _quantile(values, 0.9, min(max(grain, _FAINTEST), _quantile(values, 0.99) - 1))
-
-    grain, level = levels(darkness)
-    if grain > 0.4 * level:
-        darkness = cv2.GaussianBlur(darkness, (0, 0), 0.9)
-        grain, level = levels(darkness)
-        if level < min(2 * grain, 3 * _FAINTEST):
-            return np.zeros_like(darkness), level
-    floor = min(max(grain, 0.2 * level, _FAINTEST), 120)
-    nearby = np.maximum(cv2.dilate(darkness, paper.square(5)), np.uint8(2 * floor))
-    ink = cv2.divide(darkness, nearby, scale=280)
-    lines = ink > 127
-    # Dust is small, and grain that passes the floor never gets far above it.
-    kept = pen.drop_specks(lines, darkness.size**0.5 / 100)
-    kept &= labelmap.touched(cv2.connectedComponents(kept.view(np.uint8))[1], darkness > 1.4 * floor)
-    return ink * cv2.dilate(kept.view(np.uint8), paper.square(3)) * (kept | ~lines), level
-
-
-def _find_paint(small: np.ndarray, sheet: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ground that lines lie on, and where it is paint: marks too broad or too colourful to be ink."""
-    side = (small.size / 3) ** 0.5
-    narrow, level = _ink(_darkness(small, paper.close(small, max(3, side / 10))))
-    narrow = narrow > 127
-    ground = paper.close(small, np.clip(2 * _width(narrow) + 3, side / 80, max(3, side / 10)))
-    hue = _hue(small, sheet)
-    colourful = _length(hue) > 28
-    plain_ink = (narrow & ~colourful).sum() >= 0.25 * narrow.sum()
-    ink_hue = np.zeros(2) if plain_ink else np.median(hue[narrow], axis=0)
-    like_ink = _length(_hue(ground, sheet) - np.float32(ink_hue)) < 18
-    solid = like_ink & (_darkness(ground, sheet) > 0.75 * (level if narrow.any() else 200))
-    differs = difference(ground, sheet) > 14
-    # Grain lifts a closing above the paper, so broad marks must show in a median too.
-    usual = cv2.medianBlur(small, 5)
-    differs &= difference(usual, sheet) > 14
-    painted = opening(differs & ~dilate(solid, 2), 2)
-    # Crowded lines dim a closing too, but only paint has the closing's colour itself.
-    painted = labelmap.touched(labelmap.components(painted), erode(painted & (difference(usual, ground) < 20), 2))
-    ground = np.where(painted[..., None], ground, sheet)
-    if plain_ink and (strokes := pen.drop_specks(dilate(erode(colourful, 1), 1) & ~painted, side / 10)).any():
-        ground, painted = np.where(strokes[..., None], paper.close(small, 3), ground), painted | strokes
-    return cv2.erode(ground, paper.square(5)), pen.drop_specks(painted, (side / 100) ** 2)
-
-
-def _hue(picture: np.ndarray, sheet: np.ndarray) -> np.ndarray:
-    """CIELAB's a and b, with the paper's tint taken out."""
-    return to_lab(cv2.divide(picture, sheet, scale=240))[..., 1:]
-
-
-def _length(hue: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(hue[..., 0], hue[..., 1])
-
-
-def _traced(picture: np.ndarray) -> np.ndarray:
-    return edges.trace(picture, edges.INTENSITY, size_of(picture))
-
-
-def _is_clean(picture: np.ndarray) -> bool:
-    """Black lines on pure white, as the stages pass them on: there is no paper or paint to look for."""
-    if not np.array_equal(picture[..., 0], picture[..., 1]) or not np.array_equal(picture[..., 0], picture[..., 2]):
+def _is_photograph(picture: np.ndarray, sheet: paper.Paper) -> bool:
+    """A drawing shows its paper, or is mostly even areas between its lines."""
+    if sheet.bare > 0.5 or sheet.desk is not None:
         return False
-    grey = np.ascontiguousarray(picture[..., 0])
-    return np.mean(grey == 255) > 0.6 and not cv2.erode(cv2.inRange(grey, 16, 254), paper.square(5)).any()
+    small = cv2.medianBlur(resize(picture, with_area(size_of(picture), 384)), 3)
+    if sheet.bare > _BARE_WHEN_SHADED:
+        untinted = cv2.divide(small, resize(sheet.colour, size_of(small)), scale=200)
+        if np.quantile(np.ptp(untinted, axis=-1), 0.95) < 2 * FAINTEST:
+            return False
+    return bool((channel_max(gradient(small, 5)) < _EVEN).mean() < _EVEN_SHARE)
+
+
+def _is_unlined(drawing: Drawing) -> bool:
+    """Whether it is a painting: the more paint there is, the more lines it takes to be a drawing."""
+    size = at_most(drawing.size, _SHAPE_SIDE)
+    painted = resize_mask(drawing.painted, size)
+    outline = max(np.count_nonzero(labelmap.borders(painted)) / 2, 2 * side_of(size) * painted.mean())
+    return np.count_nonzero(drawing._centres) <= _OUTLINED * outline * painted.mean() ** 0.5
+
+
+def _traced(picture: np.ndarray, painted: np.ndarray) -> Drawing:
+    return Drawing(picture, edges.trace(picture, edges.INTENSITY, size_of(picture)), painted)
 
 
 def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
-    """Separate lines from paper and paint. A picture with no drawn lines gets the outlines of its shapes."""
+    """Separate ink from paper and paint. A picture with no drawn lines gets the outlines of its shapes."""
     if polarity not in POLARITIES:
         raise ValueError(f"Polarity is one of {POLARITIES}, not {polarity!r}.")
     size = size_of(picture)
     if picture.size <= 12:
         # Four pixels hold no line, and OpenCV would take them for a colour.
         return replace(Drawing.empty(size), picture=picture)
-    if polarity != "light lines" and _is_clean(picture):
-        return Drawing(picture, _ink(255 - picture[..., 0])[0], np.zeros(size, bool), picture)
+    if polarity != "light lines" and (darkness := _clean_darkness(picture)) is not None:
+        return Drawing(picture, coverage(darkness), np.zeros(size, bool), picture)
     light = paper.has_light_lines(picture) if polarity == "auto" else polarity == "light lines"
-    page = cv2.bitwise_not(picture) if light else picture
-    small = resize(page, at_most(size, WORKING_SIDE))
-    sheet, bare = paper.find_paper(small)
-    if bare < 0.5 and _is_photograph(picture):
-        return Drawing(picture, _traced(picture), np.ones(size, bool))
-    ground, painted = _find_paint(small, resize(sheet, size_of(small)))
-    darkness = _darkness(page, resize(ground, size))
-    if bare < 0.5 and np.ptp(np.median(sheet, axis=(0, 1))) > 70:
-        # What passed for paper is the largest area of a painting.
+    page = drawn = cv2.bitwise_not(picture) if light else picture
+    sheet = paper.find_paper(page)
+    if _is_photograph(picture, sheet):
+        return _traced(picture, np.ones(size, bool))
+    ground, desk = resize(sheet.colour, size), None
+    if sheet.desk is not None:
+        desk = resize_mask(sheet.desk, size) & (darkest_channel(page, ground) > 4 * FAINTEST)
+        drawn = cv2.copyTo(ground, widen(desk, 5).view(np.uint8), page.copy())
+    stroke = paint.find_pen(drawn)
+    painted, ground = paint.find_paint(drawn, ground, stroke)
+    darkness = darkest_channel(drawn, ground)
+    if sheet.bare < 0.5 and np.ptp(np.median(sheet.colour, axis=(0, 1))) > _MOST_TINT:
         painted[:] = True
-    painted = resize_mask(painted, size)
     if painted.any():
-        # On paint, a faint mark is the brush's texture.
-        darkness[painted & (cv2.dilate(darkness, paper.square(3)) < _FAINTEST_ON_PAINT)] = 0
-    ink, _ = _ink(darkness)
-    drawn = pen.skeletonize(resize_mask(ink > 127, at_most(size, _CENTRE_SIDE), 0.1)) if painted.any() else None
-    if drawn is not None and drawn.sum() < 0.5 * drawn.size**0.5 + _outline_length(painted, size_of(drawn)) / 8:
-        return Drawing(picture, _traced(picture), painted)
-    return Drawing(picture, ink, painted & (ink <= 127), page)
-
-
-def _outline_length(painted: np.ndarray, size: Size) -> float:
-    return float(labelmap.borders(resize_mask(painted, size)).sum()) / 2
-
-
-def _is_photograph(picture: np.ndarray) -> bool:
-    """Drawn pictures are mostly even areas, between their lines; photographs are not."""
-    small = resize(picture, with_area(size_of(picture), 384))
-    change = channel_max(cv2.morphologyEx(cv2.medianBlur(small, 3), cv2.MORPH_GRADIENT, paper.square(5)))
-    return bool((change < 5).mean() < 0.4)
+        darkness[widen(painted, 5) & (widen(darkness, 3) < _TEXTURE * stroke.darkness.max())] = 0
+    ink = coverage(darkness, stroke.broad)
+    if desk is not None:
+        # The desk stays in the picture, as a solid would.
+        ink[widen(desk, 5)] = 255
+    drawing = Drawing(picture, ink, painted & (ink <= 127), page, ground)
+    return _traced(picture, painted) if painted.any() and _is_unlined(drawing) else drawing

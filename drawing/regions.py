@@ -1,45 +1,32 @@
 """The regions that lines enclose, with gaps closed, reaching to the middle of the lines."""
 
+from weakref import WeakKeyDictionary
+
 import cv2
 import numpy as np
 
-from . import labelmap
-from .morphology import distance_to
+from . import gaps, labelmap
+from .cells import Cells, find_cells
+from .flatting import flat
+from .reading import Drawing
 from .sizes import resize_nearest, size_of
 
 GAP = 0.025
-# An opening narrower than this share of the space behind it is a gap, not part of the shape.
-_NECK = 0.7
+
+_cells: WeakKeyDictionary[Drawing, tuple[float, Cells]] = WeakKeyDictionary()
+
+
+def cells_of(drawing: Drawing, gap: float = GAP) -> Cells:
+    """A drawing's cells, kept for as long as it is. With a `gap` of 0, no line is continued."""
+    if drawing not in _cells or _cells[drawing][0] != gap:
+        chance = gaps.continued(drawing.ink, drawing.width) if gap > 0 else np.zeros_like(drawing.ink)
+        _cells[drawing] = gap, find_cells(drawing.lines, gap, chance)
+    return _cells[drawing][1]
 
 
 def find_regions(lines: np.ndarray, gap: float = GAP) -> np.ndarray:
-    """Label the regions. Colour passes no opening up to `gap`, as a share of the short side.
-
-    Regions start wherever a ball of that width fits, and grow as the ball shrinks. A narrower space
-    becomes a region only if a neck cuts it off, so the tip of a petal stays with its petal.
-    """
-    room = distance_to(np.pad(lines, 1, constant_values=True))[1:-1, 1:-1]
-    radius = gap * min(lines.shape) / 2 + 1
-    speck = max(4, lines.size / 20000)
-    labels = labelmap.components(room > radius)
-    while radius > 0:
-        wider, radius = radius, radius * _NECK if radius > 1.5 else 0
-        space = room > radius
-        labels = labelmap.spread(labels, space)
-        rooms = labelmap.components(space)
-        fresh = labelmap.touched(rooms, room > wider) & ~labelmap.touched(rooms, labels > 0)
-        fresh &= (labelmap.areas(rooms) >= speck * (radius == 0))[rooms]
-        labels = np.where(fresh, rooms + labels.max(), labels)
-    return labelmap.relabel(labelmap.fill_nearest(labels))
-
-
-def enlarge(labels: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """Labels at the size of the full drawing, with their borders moved under its lines."""
-    size = size_of(lines)
-    if size == size_of(labels):
-        return labels
-    cores = _cores(labels, size)
-    return labelmap.fill_nearest(np.where(lines, 0, labelmap.spread(cores, ~lines)))
+    """Label the regions of bare lines, which may be a crop. No opening up to `gap` of the short side joins two."""
+    return flat(find_cells(lines, gap), one_ground=False).labels
 
 
 def follow(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:

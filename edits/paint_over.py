@@ -9,13 +9,16 @@ from torch import Tensor
 from ..backbones.base import Backbone
 from ..backbones.guided import Strengths
 from ..backbones.small import bundled
-from ..drawing import changes, edges, hints, labelmap, pen, segments
+from ..drawing import changes, edges, labelmap, pen, segments
+from ..drawing.cells import find_cells
 from ..drawing.changes import Box
 from ..drawing.colour import channel_max, difference
+from ..drawing.dabs import find_dabs
+from ..drawing.flatting import flat
 from ..drawing.layers import Layers
 from ..drawing.morphology import dilate, erode, opening
 from ..drawing.reading import Drawing
-from ..drawing.regions import GAP, find_regions
+from ..drawing.regions import GAP
 from ..drawing.sizes import Size, resize, resize_mask, resize_nearest, size_of
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, broadcast
@@ -50,18 +53,17 @@ def _change(box: Box, picture: np.ndarray, colours: np.ndarray, marks: np.ndarra
     side = round(segments.SIDE * (marks.size / np.prod(canvas)) ** 0.5)
     flats = resize_nearest(segments.segment(picture, [16], side)[0], size)
     before = Layers(drawing, flats, labelmap.median_colours(picture, flats))
-    regions = find_regions(lines, GAP * min(canvas) / min(size))
-    enclosed, new, coloured = changes.enclosed_by(regions, lines, 0.5), before.palette.copy(), paint
-    if paint.any():
-        dabs, table = hints.find_dabs(colours, paint)
-        shares, filled = hints.fill(regions, dabs, table)
+    cells = find_cells(lines, GAP * min(canvas) / min(size))
+    enclosed = changes.enclosed_by(flat(cells, one_ground=False).labels, lines, 0.5)
+    new, coloured = before.palette.copy(), paint
+    if dabs := find_dabs(colours, paint):
         # Paint inside a drawn outline fills it. In the open it keeps its own shape.
         spill = paint & ~enclosed & labelmap.touched(labelmap.components(marks), paint & enclosed)
         coloured = paint & ~spill
-        new[coloured] = table[dabs[coloured]]
-        for label, colour in filled.items():
-            inside = (shares == label) & enclosed
-            new[inside], coloured = colour, coloured | inside
+        new[coloured] = dabs.colours[resize_nearest(dabs.labels, size)[coloured]]
+        filled = flat(cells, [dabs])
+        inside = filled.settled[filled.labels] & enclosed
+        new[inside], coloured = filled.colours[filled.labels[inside]], coloured | inside
     drawn = lines | (labelmap.borders(coloured) & ~dilate(lines, width))
     redrawn = replace(drawing, ink=np.maximum(drawing.ink * ~dilate(coloured, width / 2), drawn * np.uint8(255)))
     return Change(box, before, before.repainted(redrawn, new, coloured), coloured, coloured | lines, marks | enclosed)

@@ -7,10 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing import hints, marks, reading
+from ..drawing import marks, reading
 from ..drawing.colour import channel_max, difference, on_paper
-from ..drawing.sizes import Size, at_most, resize, resize_mask, resize_nearest
+from ..drawing.marks import Paint
+from ..drawing.sizes import Size, at_most, resize, resize_nearest
 from .batches import batch_of, check_aspect, check_limits
+from .recent import read_once
+
+# Within this many levels of 0, a pixel is black.
+_BLACK = 8
 
 
 def _bytes(name: str, values: Tensor) -> np.ndarray:
@@ -68,16 +73,35 @@ class ImageInput:
         mask, meaning = self.masks.at(index, self.name, self.size) if self.masks else None, self.mask_meaning
         if picture.shape[2] == 4 and (mask is None or mask.max() <= marks.ROUNDING):
             mask, meaning = 255 - picture[..., 3], "1 is transparent"
-        picture = picture.repeat(3, 2) if picture.shape[2] == 1 else np.ascontiguousarray(picture[..., :3])
+        if picture.shape[2] != 3:
+            picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB if picture.shape[2] == 1 else cv2.COLOR_RGBA2RGB)
         return picture, mask if mask is not None and mask.max() > marks.ROUNDING else None, meaning
 
     def values(self, index: int) -> Tensor:
         """The colours as they came, with no rounding."""
         return self.images[index % len(self.images), ..., :3].detach().to("cpu", torch.float32).expand(-1, -1, 3)
 
-    def picture(self, index: int) -> np.ndarray:
+    def _is_painters(
+        self, picture: np.ndarray, mask: np.ndarray, meaning: str, base: np.ndarray | None = None, sketch: bool = False
+    ) -> bool:
+        if (painters := marks.is_painters(picture, mask, meaning, base, sketch)) is None:
+            raise ValueError(
+                f"{self.name}_mask could mark either what is painted in {self.name} or what is transparent. "
+                'Set mask_meaning to "1 is painted" if it is Painter\'s, or "1 is transparent" if it is Load Image\'s.'
+            )
+        return painters
+
+    def _layer(self, index: int, base: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+        """The paint's own colours, and its opacity if it has a mask. `base` is what Painter may have drawn on."""
         picture, mask, meaning = self._raw(index)
-        return picture if mask is None else on_paper(picture, marks.opacity(picture, mask, meaning))
+        if mask is None:
+            return picture, None
+        base = None if base is None else resize(base, self.size)
+        return marks.layer(picture, mask, self._is_painters(picture, mask, meaning, base), base)
+
+    def picture(self, index: int) -> np.ndarray:
+        colours, opacity = self._layer(index)
+        return colours if opacity is None else on_paper(colours, opacity)
 
     def _need_mask(self, lost: bool | np.bool_) -> None:
         if lost and self.masks is None and self.size != (1, 1):
@@ -86,43 +110,52 @@ class ImageInput:
                 f"connect the MASK of the same file to {self.name}_mask."
             )
 
+    def _page(self, index: int) -> tuple[np.ndarray, np.ndarray | None]:
+        picture, mask, meaning = self._raw(index)
+        self._need_mask(mask is None and picture.max() < _BLACK)
+        if mask is None:
+            return picture, None
+        return marks.as_page(picture, mask, self._is_painters(picture, mask, meaning, sketch=True))
+
     def page(self, index: int) -> np.ndarray:
         """A sketch as an opaque picture."""
-        picture, mask, meaning = self._raw(index)
-        self._need_mask(mask is None and picture.max() < 8)
-        return picture if mask is None else marks.as_page(picture, mask, meaning)
+        return self._page(index)[0]
 
     def drawing(self, index: int) -> reading.Drawing:
         index %= self.count
         if self._read is None or self._read[0] != index:
-            self._read = index, reading.read(self.page(index), self.polarity)
+            self._read = index, read_once(*self._page(index), self.polarity)
         # A single pixel cannot hold a line, so it is not blank for lack of one.
         if self.size != (1, 1) and self._read[1].is_blank():
             raise ValueError(f"{self.name} is blank: no lines were found in it. Draw some, or connect another picture.")
         return self._read[1]
 
-    def paint(self, index: int, sparse: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The colours, and where they count. With no mask, a `sparse` layer's plain ground is unpainted."""
-        picture, mask, meaning = self._raw(index)
-        if mask is not None:
-            alpha = marks.opacity(picture, mask, meaning)
-            return picture, alpha > alpha.max() // 2
-        if not sparse:
-            return picture, np.ones(self.size, bool)
-        self._need_mask(picture.max() < 8)
-        return picture, hints.painted_on_plain(picture)
+    def hints(self, index: int, sketch: reading.Drawing) -> Paint:
+        """The marks of a layer that may be transparent, on a plain ground, or a copy of `sketch`."""
+        colours, opacity = self._layer(index, sketch.picture)
+        if opacity is not None:
+            return marks.on_transparent(colours, opacity, sketch)
+        self._need_mask(colours.max() < _BLACK)
+        return marks.on_opaque(colours, sketch)
 
-    def paint_on(self, index: int, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def paint(self, index: int, sparse: bool, base: np.ndarray | None = None) -> Paint:
+        """The colours, and where they count. With no mask, a `sparse` layer's plain ground is unpainted."""
+        colours, opacity = self._layer(index, base)
+        if opacity is not None:
+            return colours, opacity > opacity.max() // 2
+        if not sparse:
+            return colours, np.ones(self.size, bool)
+        self._need_mask(colours.max() < _BLACK)
+        return marks.on_opaque(colours)
+
+    def paint_on(self, index: int, base: np.ndarray) -> Paint:
         """As `paint`, for a layer that is either a changed copy of `base` or marks to lay on it."""
-        picture, painted = self.paint(index, sparse=False)
-        size = at_most(self.size, 128)
-        small, opaque = resize_nearest(picture, size), resize_mask(painted, size)
-        black, same = channel_max(small) < 8, difference(small, resize_nearest(base, size)) < 8
+        picture, painted = self.paint(index, sparse=False, base=base)
         if painted.all():
+            size = at_most(self.size, 128)
+            small = resize_nearest(picture, size)
+            black, same = channel_max(small) < _BLACK, difference(small, resize_nearest(base, size)) < _BLACK
             self._need_mask(np.mean(black & ~same) > 0.5 and not (same & ~black).sum() > 0.2 * (~black).sum())
-        elif self.mask_meaning == "auto" and opaque.mean() > 0.5 and same[opaque].mean() > 0.95:
-            # Black marks that Painter made on the base look like holes in it.
-            painted = ~painted
         return picture, painted
 
 

@@ -31,8 +31,10 @@ def overlay(
     def make(index: int, watch: Callback) -> tuple[np.ndarray]:
         picture, drawing = below.picture(index), lines.drawing(index)
         size = size_of(picture)
-        inked = picture // 2 if style == "half black" else resize(drawing.ink_colour, size)
-        cover = resize(drawing.ink, size) * np.float32(opacity / 255)
-        return (cv2.blendLinear(inked, picture, cover, 1 - cover),)
+        alpha = drawing.ink * np.float32(opacity / 255)
+        cover = resize(alpha, size)[..., None]
+        original = style == "original ink"
+        inked = resize(drawing.ink_colour * alpha[..., None], size) if original else cover * (picture // 2)
+        return (cv2.convertScaleAbs(inked + picture * (1 - cover)),)
 
     return map_batch(broadcast(below, lines)[0], watch, make)[0]

@@ -1,6 +1,6 @@
 """Stage 2: flat colours for a sketch."""
 
-from dataclasses import dataclass
+import logging
 from functools import lru_cache
 
 import numpy as np
@@ -8,14 +8,15 @@ from torch import Tensor
 
 from ..backbones.base import Backbone, Model
 from ..backbones.small import bundled
-from ..drawing import hints as dabs
-from ..drawing import labelmap, proposal, regions
+from ..drawing import proposal, regions
 from ..drawing import swatches as swatch
 from ..drawing.colour import dark_on_white
+from ..drawing.dabs import Dabs, find_dabs
+from ..drawing.flatting import Flats, flat
 from ..drawing.layers import Layers
-from ..drawing.morphology import dilate
-from ..drawing.reading import WORKING_SIDE, Drawing
-from ..drawing.sizes import Size, at_most, resize, resize_mask, resize_nearest, size_of
+from ..drawing.marks import Paint
+from ..drawing.reading import Drawing
+from ..drawing.sizes import resize_nearest
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, broadcast, optional_input
 from ..samplers.callbacks import Callback, no_callback
@@ -23,99 +24,52 @@ from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
 from .proposal import propose
 
-Paint = tuple[np.ndarray, np.ndarray]
-"""Colours, and where they count."""
+log = logging.getLogger(__name__)
+
+UNDABBED = AUTO, OWN_COLOURS, PROPOSALS, EMPTY = "auto", "own colours", "proposals", "empty"
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Regions at a working size, and the colours that are already settled."""
-
-    labels: np.ndarray
-    colours: dict[int, np.ndarray]
+def _dabbed(drawing: Drawing, hints: Dabs | None, gap: float, to_neighbours: bool) -> Flats:
+    """Hints fill their regions, as does paint in the drawing itself."""
+    layers = [dabs for dabs in (hints, drawing.dabs) if dabs]
+    return flat(regions.cells_of(drawing, gap), layers, to_neighbours and bool(layers))
 
 
-def _dabs(paint: Paint, size: Size) -> tuple[np.ndarray, np.ndarray] | None:
-    painted = resize_nearest(paint[1].view(np.uint8), size).view(bool)
-    return dabs.find_dabs(resize_nearest(paint[0], size), painted) if painted.any() else None
-
-
-def _with_patches(plan: Plan, patches: np.ndarray, colours: np.ndarray) -> Plan:
-    """A plan with further regions laid on top, in their own shapes."""
-    offset = max([plan.labels.max(), *plan.colours])
-    settled = {offset + label: colours[label] for label in range(1, len(colours))}
-    return Plan(np.where(patches > 0, patches + offset, plan.labels), plan.colours | settled)
-
-
-def plan_regions(drawing: Drawing, hints: Paint | None, gap: float) -> Plan:
-    """Hints fill their regions, as does paint in the drawing itself, and solid ink stays black."""
-    size = at_most(drawing.size, WORKING_SIDE)
-    lines = drawing.lines_at(size)
-    plan = Plan(regions.find_regions(lines, gap), {})
-    for paint in (drawing.picture, drawing.painted), hints:
-        if paint and (found := _dabs(paint, size)):
-            labels, colours = dabs.fill(plan.labels, found[0] * ~lines, found[1])
-            plan = Plan(labels, plan.colours | colours)
-    if drawing.solids.any():
-        solids = dilate(resize_mask(drawing.solids, size), 2) & lines
-        plan = _with_patches(plan, solids.astype(np.int32), np.zeros((2, 3), np.uint8))
-    return plan
-
-
-def plan_strokes(drawing: Drawing, strokes: Paint) -> Plan:
-    """Strokes keep their own shapes, as in DiSS's region-sensitive stroke-to-image."""
-    plan = plan_regions(drawing, None, regions.GAP)
-    found = _dabs(strokes, size_of(plan.labels))
-    return _with_patches(plan, *found) if found else plan
-
-
-def _table(plan: Plan, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By label of `labels`, which subdivide the plan's: the settled colour, and whether there is one."""
-    parent = np.zeros(labels.max() + 1, np.int32)
-    parent[labels] = plan.labels
-    colours = np.array([plan.colours.get(label, (128, 128, 128)) for label in parent.tolist()], np.uint8)
-    return colours, np.isin(parent, list(plan.colours))
+def _with_solids(found: Flats, drawing: Drawing) -> Flats:
+    """Solid ink is a flat too, since a backbone sees only its outline among the lines."""
+    if not drawing.solids.any():
+        return found
+    return found.with_patches(drawing.solid_ink, np.stack([drawing.usual_colour] * 2))
 
 
 def flats(
     model: Model,
     drawing: Drawing,
-    plan: Plan,
+    found: Flats,
     noise: Noise,
     sampling: Sampling | None = None,
     swatches: np.ndarray | None = None,
-    watch: Callback = no_callback,
+    callback: Callback = no_callback,
 ) -> Layers:
-    """Complete a plan with the model's colours, at the drawing's full size."""
-    labels = labelmap.relabel(plan.labels)
-    colours, settled = _table(plan, labels)
-    if not settled[1:].all():
-        rough = propose(model, drawing, labels * settled[labels], colours, noise, sampling, watch)
-        labels = proposal.subdivide(labels, drawing.lines_at(size_of(labels)), rough, settled)
-        colours, settled = _table(plan, labels)
-        proposed = proposal.proposed_colours(labels, rough)
-        free = np.flatnonzero(~settled[1:]) + 1
-        colours[free] = (
-            proposed[free] if swatches is None or not len(swatches) else swatch.snap(proposed[free], swatches)
-        )
-    return Layers(drawing, regions.enlarge(labels, drawing.lines), colours)
+    """Give each region that is not settled one colour of the model's, or the swatch that suits it."""
+    labels, colours = found.labels, found.colours.copy()
+    if len(free := np.flatnonzero(~found.settled[1:]) + 1):
+        known = (np.arange(len(colours), dtype=np.int32) * found.settled).take(labels)
+        rough = propose(model, drawing, known, colours, noise, sampling, callback)
+        proposed = proposal.proposed_colours(labels, rough)[free]
+        proposed = proposal.legible(proposed, found.background[free], drawing.usual_colour)
+        colours[free] = proposed if swatches is None or not len(swatches) else swatch.snap(proposed, swatches)
+    return Layers(drawing, labels, colours)
 
 
 def complete_strokes(
     model: Model, drawing: Drawing, strokes: Paint | None, noise: Noise, callback: Callback = no_callback
 ) -> Layers:
     """Flats for a sketch with partial strokes, which keep their shapes, or with none. The model colours the rest."""
-    plan = plan_strokes(drawing, strokes) if strokes else plan_regions(drawing, None, regions.GAP)
-    return flats(model, drawing, plan, noise, watch=callback)
-
-
-def _without_lines(hints: Paint, drawing: Drawing) -> Paint:
-    """Hints painted on a copy of the sketch, less the sketch's own lines."""
-    size = at_most(drawing.size, WORKING_SIDE)
-    colours, painted = resize_nearest(hints[0], size), resize_mask(hints[1], size)
-    lines, page = drawing.lines_at(size), resize(drawing.picture, size)
-    copied = lines.any() and np.mean(np.abs(colours[lines].astype(int) - page[lines]) < 64) > 0.5
-    return colours, painted & ~dilate(lines, 2.5) if copied and painted[lines].mean() > 0.5 else painted
+    found = _with_solids(_dabbed(drawing, None, regions.GAP, False), drawing)
+    if strokes and (dabs := find_dabs(*strokes)):
+        found = found.with_patches(resize_nearest(dabs.labels, drawing.size), dabs.colours)
+    return flats(model, drawing, found, noise, callback=callback)
 
 
 def colour_flats(
@@ -128,6 +82,7 @@ def colour_flats(
     swatches: str = "",
     swatch_image: Tensor | None = None,
     studies: int = 1,
+    undabbed: str = AUTO,
     gap: float = regions.GAP,
     polarity: str = "auto",
     mask_meaning: str = "auto",
@@ -136,22 +91,41 @@ def colour_flats(
     sampling: Sampling | None = None,
     watch: Callback = no_callback,
 ) -> tuple[Tensor, Tensor]:
-    """The flats, and the lines as they were read."""
+    """The flats, and the lines as they were read.
+
+    `undabbed` says what a region with no dab gets. "auto" is the dabs' own colours, unless there are no dabs, or
+    swatches, several studies or a backbone ask for proposals.
+    """
+    if undabbed not in UNDABBED:
+        raise ValueError(f"undabbed is one of {UNDABBED}, not {undabbed!r}.")
     lines = ImageInput("sketch", sketch, sketch_mask, mask_meaning, polarity)
     paint, card = optional_input("hints", hints, hints_mask, mask_meaning), optional_input("swatch_image", swatch_image)
     count, _ = broadcast(lines, paint, studies=studies, swatch_image=card.count if card else 1)
-    typed, model = swatch.from_text(swatches), (backbone or bundled()).model("palette")
+    typed = swatch.from_text(swatches)
+    asks_for_proposals = backbone is not None or studies > 1 or len(typed) > 0 or card is not None
     inputs = max(lines.count, paint.count if paint else 1)
 
     @lru_cache(1)
-    def planned(index: int) -> Plan:
+    def prepared(index: int) -> tuple[Flats, str]:
         drawing = lines.drawing(index)
-        return plan_regions(drawing, _without_lines(paint.paint(index, sparse=True), drawing) if paint else None, gap)
+        dabs = find_dabs(*paint.hints(index, drawing)) if paint else None
+        has_dabs = dabs is not None or drawing.dabs is not None
+        if paint and not has_dabs:
+            log.warning("Sketchbridge found no marks in hints, and goes on without them.")
+        rest = undabbed if undabbed != AUTO else PROPOSALS if asks_for_proposals or not has_dabs else OWN_COLOURS
+        found = _dabbed(drawing, dabs, gap, rest == OWN_COLOURS)
+        if rest != PROPOSALS and not has_dabs:
+            stand_ins = proposal.distinct_colours(found.labels)
+            found.colours[~found.background] = stand_ins[~found.background]
+        return _with_solids(found, drawing), rest
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray]:
-        drawing, noise = lines.drawing(index), Noise(seed, "palette", first_item + index)
-        allowed = np.vstack([typed, swatch.from_picture(card.picture(index))]) if card else typed
-        layers = flats(model, drawing, planned(index % inputs), noise, sampling, allowed, watch)
+    def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
+        drawing, (found, rest) = lines.drawing(index), prepared(index % inputs)
+        layers = Layers(drawing, found.labels, found.colours)
+        if rest == PROPOSALS:
+            model, noise = (backbone or bundled()).model("palette"), Noise(seed, "palette", first_item + index)
+            allowed = np.vstack([typed, swatch.from_picture(card.picture(index))]) if card else typed
+            layers = flats(model, drawing, found, noise, sampling, allowed, callback)
         return layers.palette, dark_on_white(drawing.ink)
 
     palette, read = map_batch(count, watch, make)

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from PIL import Image
 
+from sketchbridge import api
+
 RED, BLUE, GREEN = (220, 40, 50), (40, 80, 210), (60, 170, 80)
 # A point inside each shape of `shapes`, and one outside them all.
 CIRCLE, SQUARE, TRIANGLE, OUTSIDE = (0.3, 0.3), (0.72, 0.3), (0.5, 0.76), (0.08, 0.9)
@@ -26,6 +28,14 @@ def array(tensor):
 
 def at(picture, point):
     return tuple(picture[int(point[1] * picture.shape[0]), int(point[0] * picture.shape[1])].tolist())
+
+
+def flats(page, hints=None, **options):
+    return array(api.colour_flats(image(page), hints=None if hints is None else image(hints), **options)[0])
+
+
+def colours(palette):
+    return {tuple(colour) for colour in np.unique(palette.reshape(-1, 3), axis=0).tolist()}
 
 
 def shapes(side=512, width=3, gap=0.0):

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..drawing import edges, labelmap, pen, proposal, reading, regions, segments
+from ..drawing import edges, labelmap, pen, reading, regions, segments
 from ..drawing.sizes import Size, resize, resize_nearest, scaled, size_of
 from ..formats.files import open_rgb
+from .subdivision import subdivide
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ def derive_layers(photo: np.ndarray, sketch: np.ndarray | None, palette: np.ndar
         palettes = [labelmap.flatten(photo, resize_nearest(found, size)) for found in segments.segment(photo, (12, 32))]
         # The third is what stage 2 would make of these lines, given the true colours.
         enclosed, rough = regions.find_regions(inks[1] > 100), resize(photo, scaled(size, 1 / 4))
-        enclosed = proposal.subdivide(enclosed, inks[1] > 100, rough, np.zeros(enclosed.max() + 1, bool))
+        enclosed = subdivide(enclosed, inks[1] > 100, rough, np.zeros(enclosed.max() + 1, bool))
         palettes.append(labelmap.flatten(photo, enclosed))
     else:
         palettes = [resize(palette, size)] * 3

@@ -1,0 +1,146 @@
+"""A drawing cut into cells, along its lines and at every neck between them. Colours are not known yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from scipy.cluster.hierarchy import DisjointSet
+
+from . import graph, labelmap
+from .morphology import distance_to, square
+from .sizes import rim
+
+# The chance, of 255, from which a line's continuation counts as a line when room is measured.
+LIKELY_LINE = 96
+# Below this chance nothing suggests a line, and a neck is only the waist of one shape.
+NO_LINE = 8
+# A passage narrower than this share of the room on both sides of it is a neck.
+_NECK = 0.7
+# The watershed's 256 levels: room on a log scale up to here, continuations above it, and ink last.
+_OPEN_LEVELS = 200
+# A cell that ink parts from the page's edge, as a desk does, is still background if it lines this share of the edge.
+_FRAMED_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Borders:
+    """Pairs of pixels that lie side by side in different cells."""
+
+    sides: np.ndarray
+    """(2, N): the two cells."""
+    room: np.ndarray
+    """The distance to the nearest line or continuation."""
+    chance: np.ndarray
+    """That a line runs here or would have, from 0 to 255."""
+    inked: np.ndarray
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells make up regions, which lines and their continuations enclose. Regions make up spaces, which ink does."""
+
+    labels: np.ndarray
+    """Each pixel's cell, from 1. Cells meet in the middle of the lines."""
+    lines: np.ndarray
+    room: np.ndarray
+    """Each pixel's distance to the nearest line or continuation, up to 255."""
+    chance: np.ndarray
+    peak: np.ndarray
+    """By cell, the radius of the largest disc that fits."""
+    region: np.ndarray
+    space: np.ndarray
+
+    def divided(self, labels: np.ndarray, parents: Sequence[int]) -> "Cells":
+        """With finer labels, each part of the cell that `parents` names for it."""
+        tables = {name: getattr(self, name)[list(parents)] for name in ("peak", "region", "space")}
+        return replace(self, labels=labels, **tables)
+
+    @cached_property
+    def borders(self) -> Borders:
+        return _borders(self.labels, self.lines, self.room, self.chance)
+
+    @cached_property
+    def boxes(self) -> list[tuple[slice, slice]]:
+        """By cell, from 1."""
+        return ndimage.find_objects(self.labels)
+
+    @cached_property
+    def area(self) -> np.ndarray:
+        return np.bincount(self.labels.ravel(), minlength=len(self.peak))
+
+    @cached_property
+    def on_rim(self) -> np.ndarray:
+        """By cell, the length of the page's edge that it lies open to."""
+        edge, count = rim(self.labels), len(self.peak)
+        bare, reached = np.bincount(edge[~rim(self.lines)], minlength=count), np.bincount(edge, minlength=count)
+        return np.where(reached > _FRAMED_SHARE * len(edge), reached, bare)
+
+
+def _basins(lines: np.ndarray, spaces: np.ndarray, room: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The watershed of the room from its peaks; and by basin, its peak and its space."""
+    # A narrow shape may lie wholly within a continuation, where the least sure pixels are its middle.
+    height = np.where(room > 0, room, (chance | lines * np.uint8(255)) / np.float32(-255))
+    peaks = (height >= cv2.dilate(height, square(3))) & ~lines
+    lacking = np.ones(spaces.max() + 1, bool)
+    lacking[spaces[peaks]] = lacking[0] = False
+    peaks |= lacking[spaces]
+    seeds = labelmap.components(peaks)
+    basin, count = seeds[peaks], seeds.max() + 1
+    peak, space = graph.maxima(basin, room[peaks], count), graph.maxima(basin, spaces[peaks], count)
+    depth = cv2.convertScaleAbs(cv2.log(room + 1), alpha=_OPEN_LEVELS / np.log(max(lines.shape) + 2))
+    level = cv2.subtract(np.full_like(depth, _OPEN_LEVELS), depth)
+    level += cv2.convertScaleAbs(chance, alpha=(254 - _OPEN_LEVELS) / 255) * (room == 0)
+    basins = labelmap.watershed(seeds, level, lines)
+    # A pixel that seams cut off from its own space is reached through the ink, perhaps from another.
+    strays = (space[basins] != spaces) & ~lines
+    basins[strays] = graph.maxima(space, np.arange(count), len(lacking))[spaces[strays]]
+    return basins, peak, space
+
+
+def _borders(labels: np.ndarray, lines: np.ndarray, room: np.ndarray, chance: np.ndarray) -> Borders:
+    pixels = labelmap.border_pairs(labels)
+    narrowest = room.ravel()[pixels].min(0).astype(np.float32)
+    return Borders(labels.ravel()[pixels], narrowest, chance.ravel()[pixels].max(0), lines.ravel()[pixels].any(0))
+
+
+def _merge_without_neck(sides: np.ndarray, room: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    """By basin, its cell. Basins join from the widest passage down, unless it is a neck to the lesser of them."""
+    first, second, places = graph.distinct_pairs(*np.sort(sides[:, room > 0], axis=0))
+    widest = graph.maxima(places, room[room > 0], len(first))
+    order = np.argsort(-widest, kind="stable")
+    order = order[(widest >= _NECK * np.minimum(peak[first], peak[second]))[order]]
+    cells, highest, joins = DisjointSet(np.r_[first[order], second[order]].tolist()), peak.tolist(), []
+    for edge, a, b, width in zip(
+        *(part.tolist() for part in (order, first[order], second[order], widest[order])), strict=True
+    ):
+        a, b = cells[a], cells[b]
+        if width >= _NECK * min(highest[a], highest[b]) and cells.merge(a, b):
+            highest[a] = highest[b] = max(highest[a], highest[b])
+            joins.append(edge)
+    return graph.components(len(peak), first[joins], second[joins])
+
+
+def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) -> Cells:
+    """A neck up to `gap` wide, as a share of the short side, parts two regions, as does a likely continuation.
+
+    `chance` is `gaps.continued`'s. Without it, every neck is taken for a gap in a line.
+    """
+    if lines.all():
+        lines = ~lines
+    if chance is None:
+        chance = np.full(lines.shape, NO_LINE, np.uint8)
+    spaces = labelmap.components(~lines)
+    room = np.minimum(distance_to(lines | (chance >= LIKELY_LINE)), max(lines.shape))
+    basins, peak, space = _basins(lines, spaces, room, chance)
+    borders = _borders(basins, lines, room, chance)
+    cell = _merge_without_neck(borders.sides, borders.room, peak)
+    labels, count = cell[basins], cell.max() + 1
+    passable = ~borders.inked & (
+        (2 * borders.room > gap * min(lines.shape) + 2 * (gap > 0)) | (borders.chance < NO_LINE)
+    )
+    region = graph.components(count, *cell[borders.sides[:, passable]])
+    peak, space = graph.maxima(cell, peak, count), graph.maxima(cell, space, count)
+    return Cells(labels, lines, cv2.convertScaleAbs(room), chance, peak, region, space)

@@ -1,0 +1,51 @@
+"""Dividing open regions by a photo's colours, for palettes to train on."""
+
+import numpy as np
+from scipy.cluster.vq import kmeans2, vq
+
+from ..drawing import labelmap
+from ..drawing.colour import to_lab
+from ..drawing.morphology import blur_known, dilate, erode
+from ..drawing.sizes import at_most, resize, resize_nearest, size_of
+
+OPEN_SHARE = 0.12
+_SIDE = 96
+_LEAST_SPREAD = 5.0
+
+
+def _tones(colours: np.ndarray, count: int) -> np.ndarray:
+    """k-means from quantiles along the main axis: unlike a random start, it is steady when lines shift."""
+    centred = colours - colours.mean(0)
+    order = np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1])
+    tones = np.stack([colours[part].mean(0) for part in np.array_split(order, count)])
+    return kmeans2(colours, tones, iter=2)[0]
+
+
+def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Split open areas where the proposal's colour changes. `fixed` says, by label, which stay whole."""
+    size = size_of(labels)
+    small = resize_nearest(labels, at_most(size, _SIDE))
+    colours = to_lab(resize(proposal, size_of(small)))
+    shares = labelmap.areas(labels) / labels.size
+    result, side = labels.copy(), labels.size**0.5
+    clear = ~dilate(lines, side / 40)
+    for label in np.flatnonzero((shares > OPEN_SHARE) & ~fixed):
+        # Colour near the lines is left out of the blur, or neighbours would bleed in as halos.
+        inside = erode(small == label, 2.5)
+        if inside.sum() < 32:
+            continue
+        field = blur_known(colours, inside, {2: 1, 12: 0.01})
+        if np.linalg.norm(field[inside].std(0)) < _LEAST_SPREAD:
+            continue
+        region = labels == label
+        tones = _tones(field[inside], 2 + int(shares[label] > 0.25) + int(shares[label] > 0.4))
+        tone = np.zeros(size, np.int32)
+        tone[region] = 1 + vq(resize(field, size)[region], tones, check_finite=False)[0]
+        # Parts start clear of the lines and grow up to them, so an open line becomes a border. Thin bands are halos.
+        parts = labelmap.connected(tone * clear) * (region & clear)
+        parts *= (
+            labelmap.touched(parts, erode(~labelmap.borders(tone), side / 32))
+            & (labelmap.areas(parts) >= labels.size / 200)[parts]
+        )
+        result[region] = result.max() + labelmap.fill_nearest(labelmap.spread(parts, region & ~lines))[region]
+    return labelmap.relabel(result)
