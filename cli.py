@@ -13,7 +13,7 @@ from typing import Any
 from .commands.progress import Bar
 
 _STAGES = ("sketch", "palette", "image")
-_PARTS = ("image", "cascade", "ablations", "stock", "speed", "sd15")
+_PARTS = ("image", "cascade", "ablations", "flats", "stock", "speed", "sd15")
 
 
 def _generate(args: argparse.Namespace, bar: Bar) -> None:
@@ -151,6 +151,7 @@ def _parser() -> argparse.ArgumentParser:
     benchmark("photos", type=Path, help="the photos to judge on")
     benchmark("--parts", nargs="+", choices=_PARTS, help="default: all that the other options allow")
     benchmark("--count", type=_positive, default=192, help="photos for each small model's row")
+    benchmark("--inked", type=Path, help="NAME.lines.png and NAME.flats.png pairs to judge flats on")
     benchmark("--sketches", type=Path, help="drawings to judge sketches against (default: the photos' own lines)")
     benchmark(
         "--train-photos",

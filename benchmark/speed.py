@@ -15,6 +15,7 @@ from torch import Tensor
 from .. import api
 from ..backbones.base import Backbone
 from ..drawing.sizes import Size, resize, resize_picture
+from ..formats.recent import forget_drawings
 from .cost import measured
 from .setting import Setting, Table, as_array, as_image, open_square
 
@@ -22,6 +23,7 @@ from .setting import Setting, Table, as_array, as_image, open_square
 def _best(setting: Setting, work: Callable[[], Any], repeats: int) -> dict[str, float]:
     costs = []
     for _ in range(repeats):
+        forget_drawings()
         with measured(setting.device) as cost:
             work()
         costs.append(cost)
