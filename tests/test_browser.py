@@ -29,6 +29,8 @@ def page(browser):
     page, errors = browser
     errors.clear()
     yield page
+    page.keyboard.press("Escape")
+    page.locator("[role=dialog]").wait_for(state="detached")
     assert not errors
 
 
@@ -53,7 +55,7 @@ def run(page, server, width):
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_a_template_opens_from_the_menu_and_takes_another_drawing(name, page, server, saved, tmp_path):
     card = template_card(page, name)
-    expect(card.locator(f"img[src$='/{name}.jpg']").first).to_have_js_property("naturalWidth", 404, timeout=30_000)
+    expect(card.locator("img").first).to_have_js_property("naturalWidth", 404, timeout=30_000)
     open_template(page, card)
     prompt, expected = posted(page), server.prompt_of(saved(name))
     assert prompt.keys() == expected.keys()
@@ -102,13 +104,9 @@ def test_the_search_finds_the_stages(word, stages, page):
     page.evaluate("app.graph.clear()")
     page.mouse.dblclick(900, 800)
     page.locator("[role=dialog] input:focus").fill(word)
-    try:
-        for stage in stages:
-            expect(page.get_by_test_id("result-item").filter(has_text=f"{stage})")).to_have_count(1)
-    finally:
-        screenshot(page, f"search_{word}")
-        page.keyboard.press("Escape")
-        page.locator("[role=dialog]").wait_for(state="detached")
+    for stage in stages:
+        expect(page.get_by_test_id("result-item").filter(has_text=f"{stage})")).to_have_count(1)
+    screenshot(page, f"search_{word}")
 
 
 def test_a_new_node_keeps_its_seed_and_a_saved_one_its_setting(page, server):

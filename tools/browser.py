@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import Locator, Page, sync_playwright
 
-from .server import Server
+from .server import ROOT, Server
 
 
 @contextmanager
@@ -29,6 +29,7 @@ def template_card(page: Page, name: str) -> Locator:
     """Open the Templates menu, and find a template in it."""
     page.evaluate("app.graph.clear()")
     page.click(".templates-tab-button")
+    page.get_by_role("dialog").get_by_text(ROOT.name, exact=True).first.click()
     card = page.get_by_test_id(f"template-workflow-{name}")
     card.scroll_into_view_if_needed()
     return card

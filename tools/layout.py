@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .server import MUTED, inputs_of, widgets_of
+from .server import MUTED, NOTE, inputs_of, widgets_of
 from .templates import DOWNLOADS, Graph, Node
 
 _WIDTH, _GAP, _TITLE = 330, 30, 50
@@ -93,7 +93,7 @@ def workflow_of(graph: Graph, infos: dict[str, Any]) -> dict[str, Any]:
     }
     groups = _arranged(members)
     nodes = sorted((node for group in members.values() for node in group), key=lambda node: node["id"])
-    note = {"id": len(nodes) + 1, "type": "Note", "pos": [0, -110], "size": [2 * _WIDTH + 3 * _GAP, 88]}
+    note = {"id": len(nodes) + 1, "type": NOTE, "pos": [0, -120], "size": [3 * _WIDTH + 5 * _GAP, 100]}
     blank: dict[str, Any] = {"flags": {}, "mode": 0, "inputs": [], "outputs": [], "properties": {}}
     nodes.append({**note, **blank, "widgets_values": [graph.note]})
     for order, node in enumerate(nodes):

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+NOTE = "MarkdownNote"
 MUTED = 2
 """The mode of a node that is left out of a run."""
 _WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR"}
@@ -66,7 +67,7 @@ class Server:
 
     def prompt_of(self, workflow: dict[str, Any]) -> dict[str, Any]:
         """What the front end would post for a saved workflow."""
-        nodes = {node["id"]: node for node in workflow["nodes"] if node["type"] != "Note" and node["mode"] != MUTED}
+        nodes = {node["id"]: node for node in workflow["nodes"] if node["type"] != NOTE and node["mode"] != MUTED}
         sources = {link[0]: [str(link[1]), link[2]] for link in workflow["links"] if link[1] in nodes}
         prompt = {}
         for key, node in nodes.items():

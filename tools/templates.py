@@ -7,6 +7,8 @@ from typing import Any
 Inputs = dict[str, Any]
 
 _SEED, _NAME = 5, "Sketchbridge"
+# Their full titles, made for the node search, are wider than a column.
+_STAGES = "SketchGen", "Sketch2Palette", "Palette2RGB"
 CHECKPOINT, CONTROL_NET = "v1-5-pruned-emaonly-fp16.safetensors", "control_v11p_sd15_scribble_fp16.safetensors"
 DOWNLOADS = {
     CHECKPOINT: ("checkpoints", "Comfy-Org/stable-diffusion-v1-5-archive"),
@@ -47,7 +49,7 @@ class Graph:
 
     def stage(self, group: str, kind: str, save: str = "", **inputs: Any) -> Node:
         """A node with its first output on show, and saved if there is a name to `save` it under."""
-        node, title = self.add(group, kind, **inputs), group.lstrip("123. ")
+        node, title = self.add(group, kind, kind if kind in _STAGES else "", **inputs), group.lstrip("123. ")
         if save:
             self.add(group, "SaveImage", title, images=node[0], filename_prefix=save)
         else:
@@ -110,7 +112,7 @@ def cascade(g: Graph) -> None:
 
 
 @template(
-    _UPLOAD + "Each dab fills its region.\n"
+    _UPLOAD + "Each dab fills its region.\n\n"
     "If your dabs are on a layer of their own, select Dabs, press Ctrl+M to turn it on, and upload them there."
 )
 def drawing_to_picture(g: Graph) -> None:
@@ -127,7 +129,7 @@ def drawing_to_layers(g: Graph) -> None:
 
 
 @template(
-    "Six colourings of one drawing. Type hex colours into swatches to limit them.\n"
+    "Six colourings of one drawing. Type hex colours into swatches to limit them.\n\n"
     "To keep one, count from 0 in reading order. Set studies to 1, and first_item to that number in both stages."
 )
 def six_colour_studies(g: Graph) -> None:
@@ -142,8 +144,8 @@ def draw_in_painter(g: Graph) -> None:
 
 
 @template(
-    "The edit adds a leaf, dabs it green and repaints the centre. Every pixel outside the mask stays as it was.\n"
-    "For your own drawing, replace all four pictures, or select one that you don't need and press Ctrl+M."
+    "The edit adds a leaf, dabs it green and repaints the centre. Every pixel outside the mask stays as it was.\n\n"
+    "For your own drawing, replace all four pictures. Ctrl+M turns off Dabs, or one of the two edits."
 )
 def change_one_thing(g: Graph) -> None:
     sketch = g.layer("sketch", "lines")
