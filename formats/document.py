@@ -10,7 +10,7 @@ import numpy as np
 class Layer:
     name: str
     colour: np.ndarray
-    """(H, W, 3), or (3,) for a layer of one colour."""
+    """(H, W, 3), or (3,) for a layer of one colour, whose alpha is then 0 or 255."""
     alpha: np.ndarray
     """(H, W), from 0 to 255."""
     top: int = 0

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 from zipfile import ZipFile
 
 import numpy as np
+from PIL import Image
 
 from ..drawing.sizes import resize, scaled, size_of
 from .document import Document, Group, Layer
@@ -17,7 +18,12 @@ _THUMBNAIL_SIDE = 256
 
 
 def _png_of(layer: Layer) -> bytes:
-    return png(np.dstack([np.broadcast_to(layer.colour, (*layer.alpha.shape, 3)), layer.alpha]))
+    if layer.colour.ndim == 3:
+        return png(np.dstack([layer.colour, layer.alpha]))
+    # One bit a pixel leaves a thirty-second as much to compress, and a page can have hundreds of such layers.
+    image = Image.fromarray(layer.alpha >> 7)
+    image.putpalette(layer.colour.tobytes() * 2)
+    return png(image, bits=1, transparency=0)
 
 
 def write(document: Document, file: BinaryIO) -> None:
