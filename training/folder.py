@@ -13,7 +13,7 @@ from PIL import Image
 
 from ..drawing import edges, labelmap, pen, reading, regions, segments
 from ..drawing.sizes import Size, resize, resize_nearest, scaled, size_of
-from ..formats.files import open_rgb
+from ..formats.files import open_rgb, pictures_in
 from .subdivision import subdivide
 
 log = logging.getLogger(__name__)
@@ -49,14 +49,12 @@ def write_atomically(path: Path, data: bytes | memoryview) -> None:
 
 def picture_files(folder: Path) -> list[Path]:
     """Pictures at any depth, less hidden files and the layer folders that belong to other pictures."""
-    suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
-    suffixes -= {".eps", ".ps", ".h5", ".hdf", ".mpg", ".mpeg"}
-    found = []
-    for root, folders, names in os.walk(folder):
-        layers = {name + ending for name in folders for ending in OWN_LAYERS}
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX")) and name not in layers]
-        found += [Path(root, name) for name in names if Path(name).suffix.lower() in suffixes and name[0] != "."]
-    return sorted(found)
+
+    def holds_layers(part: Path) -> bool:
+        owners = (part.parent / part.name.removesuffix(ending) for ending in OWN_LAYERS)
+        return folder in part.parents and any(part.parent != owner != part and owner.is_dir() for owner in owners)
+
+    return [path for path in pictures_in(folder) if not any(map(holds_layers, path.parents))]
 
 
 def _own_layers(folder: Path, ending: str, paths: list[Path]) -> dict[Path, Path]:
