@@ -47,7 +47,7 @@ __all__ = [
 def load_image(path: Path | str) -> Tensor:
     """A batch of one, upright and in sRGB, with its alpha as a fourth channel if any of it is transparent."""
     rgba = open_rgba(Path(path))
-    return torch.from_numpy(rgba if rgba[..., 3].min() < 255 else rgba[..., :3])[None] / 255
+    return torch.from_numpy(rgba if rgba[..., 3].min() < 255 else rgba[..., :3].copy())[None] / 255
 
 
 def save_image(image: Tensor, path: Path | str, dpi: tuple[float, float] | None = None) -> None:

@@ -156,11 +156,11 @@ def _vivid(pixels: np.ndarray) -> np.ndarray:
     return np.rint(chosen).astype(np.uint8).reshape(-1, 3)
 
 
-def from_picture(picture: np.ndarray, opaque: np.ndarray | None = None) -> np.ndarray:
+def from_picture(picture: np.ndarray, opaque: np.ndarray) -> np.ndarray:
     """A card's chips, without its ground and captions, or a photo's vivid main colours."""
     size = with_area(size_of(picture), _SIDE)
     picture = resize_nearest(picture, size)
-    shown = np.ones(size, bool) if opaque is None else resize_nearest(opaque.view(np.uint8), size).view(bool)
+    shown = resize_nearest(opaque.view(np.uint8), size).view(bool)
     if not shown.any():
         raise ValueError("swatch_image is wholly transparent. Connect a picture with colours in it.")
     labels, colours, radii = _patches(picture, shown)

@@ -87,6 +87,7 @@ class Sketch2Palette(io.ComfyNode):
                 ),
                 *c.reading(),
                 c.first_item(),
+                c.mask_of("swatch_image"),
             ],
             outputs=[
                 c.image_output("palette", "Flat regions that a bucket tool can refill."),

@@ -81,6 +81,7 @@ def colour_flats(
     hints_mask: Tensor | None = None,
     swatches: str = "",
     swatch_image: Tensor | None = None,
+    swatch_image_mask: Tensor | None = None,
     studies: int = 1,
     undabbed: str = AUTO,
     gap: float = regions.GAP,
@@ -99,7 +100,8 @@ def colour_flats(
     if undabbed not in UNDABBED:
         raise ValueError(f"undabbed is one of {UNDABBED}, not {undabbed!r}.")
     lines = ImageInput("sketch", sketch, sketch_mask, mask_meaning, polarity)
-    paint, card = optional_input("hints", hints, hints_mask, mask_meaning), optional_input("swatch_image", swatch_image)
+    paint = optional_input("hints", hints, hints_mask, mask_meaning)
+    card = optional_input("swatch_image", swatch_image, swatch_image_mask, mask_meaning)
     count, _ = broadcast(lines, paint, studies=studies, swatch_image=card.count if card else 1)
     typed = swatch.from_text(swatches)
     asks_for_proposals = backbone is not None or studies > 1 or len(typed) > 0 or card is not None
@@ -124,7 +126,7 @@ def colour_flats(
         layers = Layers(drawing, found.labels, found.colours)
         if rest == PROPOSALS:
             model, noise = (backbone or bundled()).model("palette"), Noise(seed, "palette", first_item + index)
-            allowed = np.vstack([typed, swatch.from_picture(card.picture(index))]) if card else typed
+            allowed = np.vstack([typed, swatch.from_picture(*card.paint(index, sparse=False))]) if card else typed
             layers = flats(model, drawing, found, noise, sampling, allowed, callback)
         return layers.palette, dark_on_white(drawing.ink)
 

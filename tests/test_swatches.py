@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from drawings import jpeg
+from drawings import array, image, jpeg, shapes
 from PIL import Image, ImageDraw, ImageFont
 
+from sketchbridge import api
 from sketchbridge.drawing.colour import to_lab
 from sketchbridge.drawing.swatches import from_picture, from_text
 
@@ -65,6 +66,7 @@ CARDS = {
 
 
 def found(picture, opaque=None):
+    opaque = np.ones(picture.shape[:2], bool) if opaque is None else opaque
     return sorted(map(tuple, from_picture(np.ascontiguousarray(picture[..., :3]), opaque).tolist()))
 
 
@@ -83,6 +85,14 @@ def test_white_and_black_can_be_chips():
     assert found(card("white", chips, margin=0, foot=0, text=None)) == sorted(chips)
 
 
+def test_what_a_transparent_card_hides_is_no_swatch(load):
+    layer = card((0, 0, 0, 0), CHIPS[:1], text=None)
+    layer[240:, :, 1] = 255
+    picture, mask = load(Image.fromarray(layer))
+    palette = api.colour_flats(image(shapes(128, 2)), swatch_image=picture, swatch_image_mask=mask)[0]
+    assert np.unique(array(palette).reshape(-1, 3), axis=0).tolist() == [list(CHIPS[0])]
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (1, 256), (16, 16)])
 def test_a_palette_of_one_pixel_for_each_colour(shape):
     pixels = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
@@ -95,6 +105,6 @@ def test_a_photo_gives_its_vivid_colours():
     vivid = np.array([(220, 30, 40), (250, 200, 20), (30, 90, 200)])
     for index, colour in enumerate(vivid):
         photo[170:230, 100 + 150 * index : 160 + 150 * index] = colour * np.linspace(0.85, 1, 60)[:, None]
-    lab = to_lab(from_picture((photo + random.normal(0, 5, photo.shape)).clip(0, 255).astype(np.uint8))[None])[0]
+    lab = to_lab(np.array([found((photo + random.normal(0, 5, photo.shape)).clip(0, 255).astype(np.uint8))]))[0]
     distances = np.linalg.norm(lab[:, None] - to_lab(vivid[None])[0], axis=-1)
     assert distances.min(0).max() < 12 and np.mean(distances.min(1) < 12) > 0.5
