@@ -8,6 +8,9 @@ _CHUNK = 2**14
 """Pixels at a time, so that the arithmetic stays in the processor's cache."""
 _TINY = np.float32(1e-6)
 _HALF_LEVEL = np.float32(0.49 / 255)
+"""An error that rounding surely removes."""
+_ROUNDING = 0.51
+"""An error, in levels, that rounding may have made."""
 
 
 def _shading(flat: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +65,7 @@ def lift_ink(
     if unexplained.sum() >= np.abs(seen - flat).sum():
         return None
     under, own, clear = picture.copy(), colour.copy(), ink < 128
-    below = np.where(unexplained <= 0.5, flat, _unmixed(seen, pen, 1 - cover))
+    below = np.where(unexplained <= _ROUNDING, flat, _unmixed(seen, pen, 1 - cover))
     under[covered] = np.rint(below)
     if (hidden := ~clear[covered]).any():
         places = np.arange(clear.size, dtype=np.int32).reshape(clear.shape)
@@ -72,6 +75,6 @@ def lift_ink(
         below[hidden] = shaded + (255 - shaded) * light / 255
     own[covered] = pen = np.rint(_unmixed(seen, below, cover))
     # Ink at the end of its range can leave a difference, which goes back to the paint.
-    missed = np.abs(cover * pen + (1 - cover) * below - seen) > 0.5
+    missed = np.abs(cover * pen + (1 - cover) * below - seen) > _ROUNDING
     under[covered] = np.rint(np.where(missed, _unmixed(seen, pen, 1 - cover), below))
     return under, own

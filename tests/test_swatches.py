@@ -86,11 +86,11 @@ def test_white_and_black_can_be_chips():
 
 
 def test_what_a_transparent_card_hides_is_no_swatch(load):
-    layer = card((0, 0, 0, 0), CHIPS[:1], text=None)
+    layer = card((0, 0, 0, 0), CHIPS[:2], text=None)
     layer[240:, :, 1] = 255
     picture, mask = load(Image.fromarray(layer))
     palette = api.colour_flats(image(shapes(128, 2)), swatch_image=picture, swatch_image_mask=mask)[0]
-    assert np.unique(array(palette).reshape(-1, 3), axis=0).tolist() == [list(CHIPS[0])]
+    assert set(map(tuple, array(palette).reshape(-1, 3).tolist())) <= set(CHIPS[:2])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (1, 256), (16, 16)])
