@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -125,7 +126,9 @@ def test_a_new_node_keeps_its_seed_and_a_saved_one_its_setting(page, server):
     assert page.evaluate(copied) == "increment"
 
 
-def test_help_fits_its_panel(page):
+def test_help_fits_its_panel_on_a_laptop(page, request):
+    request.addfinalizer(partial(page.set_viewport_size, page.viewport_size))
+    page.set_viewport_size({"width": 1366, "height": 768})
     page.evaluate("""() => {
         app.graph.clear();
         app.canvas.selectNode(app.graph.add(LiteGraph.createNode('Sketch2Palette')));
