@@ -10,10 +10,12 @@ from ..drawing import labelmap, segments
 from ..drawing.colour import channel_max
 from ..drawing.sizes import size_of
 from .document import Group, Layer
-from .unblending import lift_ink, shading_of
+from .unblending import Shading, lift_ink, shading_of
 
 MAX_COLOURS = 500
 """Layers of one colour. Paint programs slow down beyond this, so the smallest flats share a layer."""
+_SHADING = ("shadows", "multiply", 255), ("highlights", "screen", 0), ("tints", "add", 0)
+"""Each layer's name, its blend mode, and the level that changes nothing."""
 
 
 def _codes(picture: np.ndarray) -> np.ndarray:
@@ -73,12 +75,12 @@ def _flats(labels: np.ndarray, colours: np.ndarray, flats: np.ndarray) -> Iterat
         yield Layer("Other colours", flats, _alpha(np.isin(labels, order[MAX_COLOURS:])))
 
 
-def _shading(shadow: np.ndarray, light: np.ndarray, area: np.ndarray, owner: str = "") -> Iterator[Layer]:
-    """The two layers over an area, each only if it changes something there."""
+def _shading(shading: Shading, area: np.ndarray, owner: str = "") -> Iterator[Layer]:
+    """The layers over an area, each only if it changes something there."""
     alpha = _alpha(area)
     left, top, width, height = cv2.boundingRect(alpha)
     box = np.s_[top : top + height, left : left + width]
-    for name, colour, blend, neutral in ("shadows", shadow, "multiply", 255), ("highlights", light, "screen", 0):
+    for (name, blend, neutral), colour in zip(_SHADING, shading, strict=True):
         own = np.full((height, width, 3), neutral, np.uint8)
         if own.size and (cv2.copyTo(colour[box], alpha[box], own) != neutral).any():
             yield Layer(f"{owner} {name}".strip().capitalize(), own, alpha[box], top, left, blend)
@@ -90,13 +92,13 @@ def stack(picture: np.ndarray, palette: np.ndarray, ink_colour: np.ndarray, ink:
     flats = labelmap.paint(colours, labels)
     lifted = lift_ink(picture, flats, ink_colour, ink)
     under, ink_colour = lifted or (picture, ink_colour)
-    shadow, light = shading_of(flats, under)
+    shading = shading_of(flats, under)
     label, ground = _ground(labels)
     # The ground has shading of its own, so that hiding its group leaves a clean cut-out.
     paper = Layer(f"Ground {_name(colours[label])}", colours[label], np.full(size_of(picture), 255, np.uint8))
     return [
-        Group("Ground", [paper, *_shading(shadow, light, ground, "ground")]),
+        Group("Ground", [paper, *_shading(shading, ground, "ground")]),
         Group("Flats", _flats(labels * ~ground, colours, flats)),
-        *_shading(shadow, light, ~ground),
+        *_shading(shading, ~ground),
         Layer("Ink", cv2.copyTo(ink_colour, ink), ink, visible=lifted is not None),
     ]

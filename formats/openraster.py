@@ -13,7 +13,7 @@ from ..drawing.sizes import resize, scaled, size_of
 from .document import Document, Group, Layer
 from .files import png
 
-_OPERATIONS = {"normal": "svg:src-over", "multiply": "svg:multiply", "screen": "svg:screen"}
+_OPERATIONS = {"normal": "svg:src-over", "multiply": "svg:multiply", "screen": "svg:screen", "add": "svg:plus"}
 _THUMBNAIL_SIDE = 256
 
 

@@ -46,7 +46,7 @@ def _pixels(layer: Layer) -> Entry:
         left=layer.left,
         bottom=layer.top + height,
         right=layer.left + width,
-        blend_mode=BlendMode[layer.blend.upper()],
+        blend_mode=BlendMode.LINEAR_DODGE if layer.blend == "add" else BlendMode[layer.blend.upper()],
         flags=records.LayerFlags(visible=layer.visible),
     )
     if layer.colour.ndim == 1:

@@ -1,4 +1,4 @@
-"""Blending undone: the multiply, screen and ink layers that turn given flats into a given picture."""
+"""Blending undone: the shading and ink layers that turn given flats into a given picture."""
 
 import numpy as np
 
@@ -11,12 +11,18 @@ _HALF_LEVEL = np.float32(0.49 / 255)
 """An error that rounding surely removes."""
 _ROUNDING = 0.51
 """An error, in levels, that rounding may have made."""
+_MOST_TINT = np.float32(0.05)
+"""How far a channel's screen may pass the grey one. A bright channel needs a strong screen to rise a few levels,
+and that would stain a darker refill, so the rest is added."""
+
+Shading = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Layers to multiply, to screen and to add, in that order."""
 
 
-def _shading(flat: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Planes (3, N) from 0 to 1 give levels (3, N) with screen(multiply(flat, shadow), light) = wanted, in 8 bits.
+def _shading(flat: np.ndarray, wanted: np.ndarray) -> Shading:
+    """Planes (3, N) from 0 to 1 give the levels (3, N) that turn `flat` into `wanted` in 8-bit arithmetic.
 
-    Many pairs would do. This one is near to a grey shadow or light, so that it still shades a flat of another
+    Many answers would do. This one is near to a grey shadow or light, so that it still shades a flat of another
     colour: a pure red says nothing of its own blue channel, which takes the shadow that the red one shows.
     """
     room, change = 1 - flat, wanted - flat
@@ -30,20 +36,21 @@ def _shading(flat: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarr
     shaded = np.rint(flat * shadow) / 255
     room, slack = 1 - shaded + _TINY, _HALF_LEVEL * shaded
     light = np.minimum(np.maximum(lighter, (wanted - shaded - slack) / room), (wanted - shaded + slack) / room)
-    return shadow, np.rint(255 * light.clip(0, 1))
+    light = np.rint(255 * np.minimum(light, lighter + _MOST_TINT).clip(0, 1))
+    return shadow, light, np.rint(255 * (wanted - shaded) - room * light).clip(0)
 
 
-def shading_of(flats: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The multiply layer and the screen layer that give `picture` exactly."""
-    shadow, light = np.full_like(flats, 255), np.zeros_like(flats)
-    rows = [array.reshape(-1, 3) for array in (flats, picture, shadow, light)]
+def shading_of(flats: np.ndarray, picture: np.ndarray) -> Shading:
+    """The layers over `flats` that give `picture` exactly."""
+    shading = np.full_like(flats, 255), np.zeros_like(flats), np.zeros_like(flats)
+    rows = [array.reshape(-1, 3) for array in (flats, picture, *shading)]
     for start in range(0, len(rows[0]), _CHUNK):
         flat, wanted, *results = (array[start : start + _CHUNK] for array in rows)
         if not np.array_equal(flat, wanted):
             planes = (np.ascontiguousarray(array.T) / np.float32(255) for array in (flat, wanted))
             for result, levels in zip(results, _shading(*planes), strict=True):
                 result.T[:] = levels
-    return shadow, light
+    return shading
 
 
 def _unmixed(mixed: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -70,9 +77,9 @@ def lift_ink(
     if (hidden := ~clear[covered]).any():
         places = np.arange(clear.size, dtype=np.int32).reshape(clear.shape)
         nearest = labelmap.extend(places, clear)[covered][hidden, 0]
-        shadow, light = shading_of(flats.reshape(-1, 3)[nearest], under.reshape(-1, 3)[nearest])
+        shadow, light, added = shading_of(flats.reshape(-1, 3)[nearest], under.reshape(-1, 3)[nearest])
         shaded = flat[hidden] * shadow / 255
-        below[hidden] = shaded + (255 - shaded) * light / 255
+        below[hidden] = np.minimum(shaded + (255 - shaded) * light / 255 + added, 255)
     own[covered] = pen = np.rint(_unmixed(seen, below, cover))
     # Ink at the end of its range can leave a difference, which goes back to the paint.
     missed = np.abs(cover * pen + (1 - cover) * below - seen) > _ROUNDING

@@ -17,6 +17,7 @@ SCREENSHOTS = os.environ.get("SKETCHBRIDGE_SCREENSHOTS")
 STAGES = "SketchGen", "Sketch2Palette", "Palette2RGB"
 # The server's tests run those that need a checkpoint or a folder of pictures.
 READY = [name for name in TEMPLATES if not name.startswith(("sd15", "train"))]
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def run(page, server, width):
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_a_template_opens_from_the_menu_and_takes_another_drawing(name, page, server, saved, tmp_path):
     card = template_card(page, name)
-    expect(card.locator("img").first).to_have_js_property("naturalWidth", 404, timeout=30_000)
+    expect(card.locator("img").first).to_have_js_property("naturalWidth", 404)
     open_template(page, card)
     prompt, expected = posted(page), server.prompt_of(saved(name))
     assert prompt.keys() == expected.keys()

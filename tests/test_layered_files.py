@@ -70,6 +70,7 @@ def read(path):
 
 BLENDS = {
     "normal": lambda below, top: top,
+    **dict.fromkeys(["plus", "linear_dodge"], lambda below, top: np.minimum(below + top, 255)),
     "multiply": lambda below, top: below * top / 255,
     "screen": lambda below, top: below + top - below * top / 255,
 }
@@ -115,7 +116,7 @@ def test_the_layers_of_an_illustration(suffix, tmp_path):
     layers, merged = saved(tmp_path, suffix, sketch, flats, picture)
     assert np.array_equal(merged, picture) and np.abs(composite(layers) - picture).max() <= 1
     by_name = {layer.name: layer for layer in layers}
-    assert [(layer.group, layer.name) for layer in layers if layer.group != "Flats"] == [
+    assert [(layer.group, layer.name) for layer in layers if layer.group != "Flats" and layer.name != "Tints"] == [
         ("Ground", "Ground #ffffff"),
         ("Ground", "Ground shadows"),
         ("", "Shadows"),
@@ -139,6 +140,16 @@ def test_a_refilled_flat_keeps_its_shading(suffix, tmp_path):
     next(layer for layer in layers if layer.name == "#ff0000").rgba[..., :3] = 0, 0, 255
     inside = np.s_[50:105, 60:95]
     assert np.abs(composite(layers)[inside] - picture[inside][..., ::-1]).max() <= 2
+
+
+@formats
+def test_grain_on_a_bright_channel_does_not_stain_a_refill(suffix, tmp_path):
+    flats = np.full((SIDE, SIDE, 3), 255, np.uint8)
+    flats[inside := np.s_[20:-20, 20:-20]] = 235, 0, 200
+    picture = (flats + np.random.default_rng(0).uniform(-15, 15, flats.shape)).clip(0, 255).astype(np.uint8)
+    layers, _ = saved(tmp_path, suffix, shapes(SIDE), flats, picture)
+    next(layer for layer in layers if layer.name == "#eb00c8").rgba[..., :3] = BLUE
+    assert np.abs(composite(layers)[inside] - BLUE).max() < 45
 
 
 @formats
@@ -183,8 +194,8 @@ def test_any_picture_is_matched(seed):
     random = np.random.default_rng(seed)
     levels = np.r_[0:256, [0, 1, 254, 255] * 30].astype(np.uint8)
     flats, picture, colour = random.choice(levels, (3, 150, 150, 3))
-    shadow, light = shading_of(flats, picture)
-    assert np.array_equal(blended(blended(flats, shadow, blend="multiply"), light, blend="screen"), picture)
+    shadow, light, added = shading_of(flats, picture)
+    assert np.array_equal(blended(blended(flats, shadow, blend="multiply"), light, blend="screen") + added, picture)
     ink = random.choice(levels, (150, 150))
     inked = (blended(flats, colour, ink) + random.normal(0, 20, flats.shape)).clip(0, 255).astype(np.uint8)
     assert np.abs(blended(*lift_ink(inked, flats, colour, ink), ink) - inked).max() <= 1
