@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -23,6 +24,8 @@ from ..formats.files import open_rgb
 from ..formats.recent import forget_drawings
 from .cost import measured
 from .setting import SHEET_ITEMS, Setting, Table, as_array, as_image
+
+Result = TypeVar("Result")
 
 DABS, GAPS = 20, 60
 # A colour further than this (CIE76) from the artist's is wrong.
@@ -88,18 +91,17 @@ def watershed(trial: Trial) -> np.ndarray:
     return colours[segmentation.watershed(distance_to(~ink) - distance_to(ink), markers)]
 
 
-def _timed(work: Callable[[], np.ndarray | torch.Tensor]) -> tuple[np.ndarray, float]:
+def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
     """The flats, and the processor time of all threads, which neither more cores nor a busy machine changes."""
     started = time.process_time()
     result = work()
-    seconds = time.process_time() - started
-    return result if isinstance(result, np.ndarray) else as_array(result), seconds
+    return result, time.process_time() - started
 
 
-def _ours(trial: Trial, again: bool = False) -> tuple[np.ndarray, float]:
+def _ours(trial: Trial, again: bool = False) -> tuple[torch.Tensor, float]:
     """From the tensors of two Load Image nodes to the node's outputs. With `again`, the drawing was seen before."""
-    sketch, layer = as_image(cv2.cvtColor(trial.lines, cv2.COLOR_GRAY2RGB)), as_image(trial.hints)
-    hints, mask = layer[..., :3].contiguous(), 1 - layer[..., 3]
+    sketch, hints = as_image(cv2.cvtColor(trial.lines, cv2.COLOR_GRAY2RGB)), as_image(trial.hints[..., :3].copy())
+    mask = as_image(255 - trial.hints[..., 3])
     if not again:
         forget_drawings()
     return _timed(lambda: api.colour_flats(sketch, hints=hints, hints_mask=mask)[0])
@@ -118,7 +120,8 @@ def _accuracy(files: Sequence[Path], dabs: int, gaps: int) -> Table:
         trial = Trial.of(path, dabs, gaps)
         baseline, baseline_seconds = _timed(partial(watershed, trial))
         _, first_seconds = _ours(replace(trial, hints=Trial.of(path, dabs - 1, gaps).hints))
-        ours, next_seconds = _ours(trial, again=True)
+        palette, next_seconds = _ours(trial, again=True)
+        ours = as_array(palette)
         results["Watershed"].append([*trial.wrong(baseline), baseline_seconds, baseline_seconds])
         results["Sketchbridge"].append([*trial.wrong(ours), first_seconds, next_seconds])
         if len(results["Watershed"]) <= SHEET_ITEMS:
@@ -156,10 +159,11 @@ def _growth(path: Path) -> Table:
     }
     table = Table("Flats of ten times as much")
     for name, make in trials.items():
-        before, larger = min(_ours(make(1))[1] for _ in range(3)), make(10)
+        before, after = (min(_ours(trial)[1] for _ in range(3)) for trial in (make(1), make(10)))
+        larger = make(10)
         forget_drawings()
         with measured(torch.device("cpu")) as cost:
-            after = _ours(larger)[1]
+            _ours(larger)
         table.rows[name] = {"Seconds": after, "Times as long": after / before, "Peak MB, with inputs": cost.memory}
     return table
 

@@ -69,7 +69,7 @@ class Cells:
 
     @cached_property
     def area(self) -> np.ndarray:
-        return np.bincount(self.labels.ravel(), minlength=len(self.peak))
+        return labelmap.areas(self.labels, len(self.peak))
 
     @cached_property
     def on_rim(self) -> np.ndarray:
@@ -79,24 +79,33 @@ class Cells:
         return np.where(reached > _FRAMED_SHARE * len(edge), reached, bare)
 
 
-def _basins(lines: np.ndarray, spaces: np.ndarray, room: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The watershed of the room from its peaks; and by basin, its peak and its space."""
+def _peaks(lines: np.ndarray, room: np.ndarray, chance: np.ndarray) -> np.ndarray:
     # A narrow shape may lie wholly within a continuation, where the least sure pixels are its middle.
-    height = np.where(room > 0, room, (chance | lines * np.uint8(255)) / np.float32(-255))
-    peaks = (height >= cv2.dilate(height, square(3))) & ~lines
+    doubt = cv2.bitwise_not(chance) * ~lines
+    height = cv2.addWeighted(room, 256, doubt * (room == 0), 1, 0, dtype=cv2.CV_32F)
+    return (height >= cv2.dilate(height, square(3))) & ~lines
+
+
+def _relief(room: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    logarithm = room + 1
+    depth = cv2.convertScaleAbs(cv2.log(logarithm, logarithm), alpha=_OPEN_LEVELS / np.log(max(room.shape) + 2))
+    return _OPEN_LEVELS - depth + cv2.convertScaleAbs(chance, alpha=(254 - _OPEN_LEVELS) / 255) * (depth == 0)
+
+
+def _basins(lines: np.ndarray, room: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The watershed of the room from its peaks; and by basin, its peak and its space."""
+    spaces, peaks = labelmap.components(~lines), _peaks(lines, room, chance)
     lacking = np.ones(spaces.max() + 1, bool)
     lacking[spaces[peaks]] = lacking[0] = False
-    peaks |= lacking[spaces]
-    seeds = labelmap.components(peaks)
-    basin, count = seeds[peaks], seeds.max() + 1
-    peak, space = graph.maxima(basin, room[peaks], count), graph.maxima(basin, spaces[peaks], count)
-    depth = cv2.convertScaleAbs(cv2.log(room + 1), alpha=_OPEN_LEVELS / np.log(max(lines.shape) + 2))
-    level = cv2.subtract(np.full_like(depth, _OPEN_LEVELS), depth)
-    level += cv2.convertScaleAbs(chance, alpha=(254 - _OPEN_LEVELS) / 255) * (room == 0)
-    basins = labelmap.watershed(seeds, level, lines)
+    if lacking.any():
+        peaks |= lacking[spaces]
+    seeds, tops = labelmap.components(peaks), np.flatnonzero(peaks)
+    basin = seeds.ravel()[tops]
+    peak, space = (graph.maxima(basin, values.ravel()[tops], basin.max() + 1) for values in (room, spaces))
+    basins = labelmap.watershed(seeds, _relief(room, chance), lines)
     # A pixel that seams cut off from its own space is reached through the ink, perhaps from another.
     strays = (space[basins] != spaces) & ~lines
-    basins[strays] = graph.maxima(space, np.arange(count), len(lacking))[spaces[strays]]
+    basins[strays] = graph.maxima(space, np.arange(len(space)), len(lacking))[spaces[strays]]
     return basins, peak, space
 
 
@@ -132,9 +141,9 @@ def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) 
         lines = ~lines
     if chance is None:
         chance = np.full(lines.shape, NO_LINE, np.uint8)
-    spaces = labelmap.components(~lines)
-    room = np.minimum(distance_to(lines | (chance >= LIKELY_LINE)), max(lines.shape))
-    basins, peak, space = _basins(lines, spaces, room, chance)
+    room = distance_to(lines | (chance >= LIKELY_LINE))
+    np.minimum(room, max(lines.shape), out=room)
+    basins, peak, space = _basins(lines, room, chance)
     borders = _borders(basins, lines, room, chance)
     cell = _merge_without_neck(borders.sides, borders.room, peak)
     labels, count = cell[basins], cell.max() + 1

@@ -1,14 +1,15 @@
 """Paint as dabs: strokes of one colour each, whatever their rims, ringing or grain hold."""
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import product
 
-import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
 from . import graph, labelmap, segments
 from .colour import difference, to_lab
-from .morphology import dilate, distance_to, erode, square
+from .morphology import dilate, distance_to, erode
 from .sizes import Size, resize_nearest, scaled, size_of
 
 # More painted pixels than this tell nothing more, so a layer is shrunk until it has no more.
@@ -25,8 +26,6 @@ _EXACT = 0.8
 _SAME_IN_MARK, _SAME_COLOUR = 20.0, 4.0
 # Compression moves a pixel of a dab by up to this many levels.
 _RINGING = 30
-# A painting has no dabs to find, and gives this many areas of colour.
-_PAINTING_AREAS = 40
 
 
 @dataclass(frozen=True)
@@ -40,18 +39,25 @@ class Dabs:
     core: np.ndarray
     """For each of those, whether it is on its dab's centre line."""
 
-    def pixels_at(self, size: Size) -> np.ndarray:
-        """Where the painted pixels lie on a page of another size."""
-        own = size_of(self.labels)
-        places = zip(np.unravel_index(self.pixels, own), size, own, strict=True)
+    @cached_property
+    def _by_dab(self) -> list[np.ndarray]:
+        dab = self.labels.ravel()[self.pixels]
+        return np.split(self.pixels[np.argsort(dab, kind="stable")], np.bincount(dab).cumsum())
+
+    def pixels_at(self, size: Size, dab: int | None = None) -> np.ndarray:
+        """Where the painted pixels, or those of one dab, lie on a page of another size."""
+        own, pixels = size_of(self.labels), self.pixels if dab is None else self._by_dab[dab]
+        places = zip(np.unravel_index(pixels, own), size, own, strict=True)
         return np.ravel_multi_index([(2 * place + 1) * new // (2 * old) for place, new, old in places], size)
 
 
 def _centre_lines(inside: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each of `pixels`, its depth in the mask, and whether none near it is deeper."""
-    depth = distance_to(np.pad(~inside, 1, constant_values=True))[1:-1, 1:-1]
-    own = depth.ravel()[pixels]
-    return own, own + 0.5 >= cv2.dilate(depth, square(5)).ravel()[pixels]
+    width = inside.shape[1]
+    depth = distance_to(np.pad(~inside, 2, constant_values=True)).ravel()
+    places = pixels + 4 * (pixels // width) + 2 * (width + 4) + 2
+    near = (depth[places + down * (width + 4) + across] for down, across in product(range(-2, 3), repeat=2))
+    return depth[places], depth[places] + 0.5 >= reduce(np.maximum, near)
 
 
 def _patches(colours: np.ndarray, pixels: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -149,7 +155,7 @@ def find_dabs(picture: np.ndarray, painted: np.ndarray) -> Dabs | None:
     if not len(pixels):
         return None
     if 2 * len(pixels) > painted.size and min(painted.shape) > 2 and _is_continuous_tone(picture):
-        labels = resize_nearest(segments.segment(picture, [_PAINTING_AREAS])[0], size_of(picture)) * painted
+        labels = resize_nearest(segments.segment(picture, [segments.MAIN_AREAS])[0], size_of(picture)) * painted
         core = _without_spurs(labels.ravel()[pixels], *_depth_apart(labels, pixels))
         return Dabs(labels, labelmap.median_colours(picture, labels), pixels, core)
     return _strokes(picture, painted, pixels)

@@ -8,8 +8,11 @@ from .colour import to_lab
 from .segments import SIDE, smoothed
 from .sizes import Size, resize, size_of, with_area
 
+# A shorter line, in pixels, is texture.
 SHORTEST = 12
 INTENSITY = 0.14
+# Canny's thresholds, on Sobel slopes of CIELAB held as integers in sixteenths. A line goes on down to this share.
+_THRESHOLDS, _HYSTERESIS, _FIXED_POINT = (800, 500, 300, 160), 0.55, 16
 
 
 def line_ranks(picture: np.ndarray) -> np.ndarray:
@@ -17,11 +20,11 @@ def line_ranks(picture: np.ndarray) -> np.ndarray:
     colours = cv2.GaussianBlur(to_lab(smoothed(resize(picture, with_area(size_of(picture), SIDE)))), (0, 0), 1.1)
     across, down = (cv2.Sobel(colours, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
     slope = np.sqrt((across**2 + down**2).sum(-1))
-    slopes = (across * 16).astype(np.int16), (down * 16).astype(np.int16)
+    slopes = (across * _FIXED_POINT).astype(np.int16), (down * _FIXED_POINT).astype(np.int16)
     # Lines are traced at falling thresholds, so that a strong outline is ranked apart from faint detail.
     ranks, drawn = np.full(slope.shape, np.inf, np.float32), 0.0
-    for threshold in (800, 500, 300, 160):
-        edges = cv2.Canny(*slopes, threshold * 0.55, threshold, L2gradient=True)
+    for threshold in _THRESHOLDS:
+        edges = cv2.Canny(*slopes, threshold * _HYSTERESIS, threshold, L2gradient=True)
         found = pen.drop_specks(pen.skeletonize(edges > 0), SHORTEST) & np.isinf(ranks)
         _, lines = cv2.connectedComponents(found.view(np.uint8))
         length = np.bincount(lines[found], minlength=1)

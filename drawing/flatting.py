@@ -46,10 +46,13 @@ class Flats:
 
     def with_patches(self, patches: np.ndarray, colours: np.ndarray) -> "Flats":
         """With further regions laid on top in their own shapes: those of the label map `patches`."""
-        labels = np.where(patches > 0, patches + np.int32(len(self.colours) - 1), self.labels)
+        labels, patched = self.labels.copy(), patches > 0
+        labels[patched] = patches[patched] + np.int32(len(self.colours) - 1)
         used, new = np.r_[True, labelmap.areas(labels)[1:] > 0], np.ones(len(colours) - 1, bool)
         tables = np.r_[self.colours, colours[1:]], np.r_[self.settled, new], np.r_[self.background, ~new]
-        return Flats((used.cumsum(dtype=np.int32) - 1)[labels], *(table[: len(used)][used] for table in tables))
+        return Flats(
+            labels if used.all() else labelmap.relabel(labels), *(table[: len(used)][used] for table in tables)
+        )
 
 
 def _entered(cells: Cells, dabs: Dabs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -77,9 +80,8 @@ def _nearest_within(seeds: np.ndarray, space: np.ndarray) -> np.ndarray:
     return labelmap.fill_nearest(labelmap.spread(nearest * reached, space) | seeds)
 
 
-def _nook(cells: Cells, cell: int, dabs: Dabs, dab: int, reach: float) -> tuple[Box, np.ndarray]:
-    """The narrow end of a cell that a dab lies in: what is nearer to it than to any roomier place."""
-    pixels = dabs.pixels_at(size_of(cells.labels))[dabs.labels.ravel()[dabs.pixels] == dab]
+def _nook(cells: Cells, cell: int, pixels: np.ndarray, reach: float) -> tuple[Box, np.ndarray]:
+    """The narrow end of a cell in which a dab's `pixels` lie: what is nearer to them than to any roomier place."""
     places, margin = np.unravel_index(pixels, cells.labels.shape), int(_NOOK_LENGTH * reach)
     rows, columns = (slice(max(0, place.min() - margin), place.max() + margin + 1) for place in places)
     inside = cells.labels[rows, columns] == cell
@@ -114,7 +116,7 @@ def _seeded(cells: Cells, layers: Sequence[Dabs]) -> tuple[Cells, np.ndarray, np
                     parents += [one] * len(rival_colours)
                     owners += rival_colours
         for index in np.flatnonzero(free & cornered):
-            box, nook = _nook(cells, cell[index], dabs, dab[index], reach[index])
+            box, nook = _nook(cells, cell[index], dabs.pixels_at(size, dab[index]), reach[index])
             labels[box][nook] = len(parents)
             parents.append(cell[index])
             owners.append(number[dab[index]])
@@ -177,5 +179,5 @@ def flat(cells: Cells, layers: Sequence[Dabs] = (), to_neighbours: bool = False,
     present = cells.area > 0
     kept, numbers = np.unique(np.r_[0, flats * present], return_inverse=True)
     owner = owner_of[kept]
-    labels = numbers[1:].astype(np.int32).take(cells.labels)
+    labels = labelmap.paint(numbers[1:].astype(np.int32), cells.labels)
     return Flats(labels, colours[owner], (owner > 0) & (owner != paper), np.isin(kept, ground))

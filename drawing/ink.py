@@ -10,7 +10,7 @@ from .morphology import broad_parts, distance_to, widen
 # A mark that takes fewer levels than this from the paper cannot be seen on it.
 FAINTEST = 12
 # Darkness is a share of the ground's light, but of no less than this, or noise on dark paint would be a large share.
-_DARKEST_GROUND = (64, 64, 64)
+_DARKEST_GROUND = np.uint8(64)
 # Grain stays within this many of its spreads of the paper's usual darkness, and is never darker than this.
 _GRAIN_SPREADS, _DARKEST_GRAIN = 4.5, 120
 # Where grain reaches this share of the ink's darkness, lines are found in a blurred copy.
@@ -28,7 +28,7 @@ _HALF = 128
 
 def darkness_on(page: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """By channel, the share of the ground's light that is missing, from 0 to 255."""
-    return cv2.divide(cv2.subtract(ground, page), cv2.max(ground, _DARKEST_GROUND), scale=255)
+    return cv2.divide(cv2.subtract(ground, page), np.maximum(ground, _DARKEST_GROUND), scale=255)
 
 
 def _histogram(values: np.ndarray) -> np.ndarray:

@@ -5,14 +5,20 @@ import numpy as np
 
 from . import graph
 
+_CHUNK = 1 << 17
+_CROSS = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])[..., None]
+
 
 def components(mask: np.ndarray) -> np.ndarray:
     """The 4-connected pieces of a mask, so that none passes through a diagonal line."""
     return cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
 
 
-def areas(labels: np.ndarray) -> np.ndarray:
-    return np.bincount(labels.ravel())
+def areas(labels: np.ndarray, count: int = 0) -> np.ndarray:
+    """By label, for at least `count` labels. Counting runs is several times as quick as counting pixels."""
+    flat = labels.ravel()
+    ends = np.r_[np.flatnonzero(flat[1:] != flat[:-1]), len(flat) - 1]
+    return np.bincount(flat[ends], np.diff(ends, prepend=-1), count).astype(int)
 
 
 def touched(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -24,14 +30,14 @@ def touched(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def relabel(labels: np.ndarray) -> np.ndarray:
-    """Number the regions from 1 with none missing."""
+    """Number the regions from 1 with none missing. scikit-image's `relabel_sequential` takes over twice as long."""
     present = areas(labels) > 0
     present[0] = False
     return (np.cumsum(present, dtype=np.int32) * present)[labels]
 
 
 def connected(values: np.ndarray) -> np.ndarray:
-    """Label each 4-connected area of equal values, as a bucket tool finds them."""
+    """Label each 4-connected area of equal values, as a bucket tool finds them, in half of scikit-image's time."""
     starts = np.ones(values.shape, bool)
     starts[:, 1:] = values[:, 1:] != values[:, :-1]
     runs = np.cumsum(starts, dtype=np.int32).reshape(values.shape) - 1
@@ -42,13 +48,12 @@ def connected(values: np.ndarray) -> np.ndarray:
 def flood(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
     """Grow regions into unlabelled pixels, across the smallest colour steps first. Seams stay 0."""
     # OpenCV gives up the outermost pixels, so it gets a spare frame.
-    frame = ((1, 1), (1, 1))
-    flooded = cv2.watershed(np.pad(picture, (*frame, (0, 0)), "edge"), np.pad(labels, frame))
+    flooded = cv2.watershed(cv2.copyMakeBorder(picture, 1, 1, 1, 1, cv2.BORDER_REPLICATE), np.pad(labels, 1))
     return np.maximum(flooded[1:-1, 1:-1], 0)
 
 
 def watershed(seeds: np.ndarray, level: np.ndarray, walls: np.ndarray) -> np.ndarray:
-    """Flood a uint8 relief from the seeds, lowest first, and `walls` last and evenly. Every pixel gets a label.
+    """Flood a uint8 relief from the seeds, lowest first, and `walls` last and evenly. There must be a seed.
 
     scikit-image's watershed takes five times as long. OpenCV's floods by the step between neighbours, so the
     relief is laid on alternate pixels, which makes each step as high as the relief itself.
@@ -58,14 +63,13 @@ def watershed(seeds: np.ndarray, level: np.ndarray, walls: np.ndarray) -> np.nda
     steps[::2, ::2] = steps[1::2, 1::2] = 0
     labels = flood(seeds, cv2.merge([steps, wall, wall]))
     # A seam takes the label beside it, from off the walls if it can.
-    rows, columns = np.divmod(np.flatnonzero(labels == 0), labels.shape[1])
-    beside = (
-        (rows + np.c_[[-1, 1, 0, 0]]).clip(0, len(labels) - 1),
-        (columns + np.c_[[0, 0, -1, 1]]).clip(0, labels.shape[1] - 1),
-    )
-    choices = labels[beside]
-    labels[rows, columns] = choices[((choices > 0) * (2 - walls[beside])).argmax(0), np.arange(len(rows))]
-    return labels if labels.all() else fill_nearest(labels)
+    seams, last = np.stack(np.divmod(np.flatnonzero(labels == 0), labels.shape[1])), np.c_[list(labels.shape)] - 1
+    while seams.size:
+        beside = tuple((seams[:, None] + _CROSS).clip(0, last[:, None]))
+        choices = labels[beside]
+        chosen = choices[((choices > 0) * (2 - walls[beside])).argmax(0), np.arange(seams.shape[1])]
+        labels[tuple(seams)], seams = chosen, seams[:, chosen == 0]
+    return labels
 
 
 def spread(labels: np.ndarray, space: np.ndarray) -> np.ndarray:
@@ -124,7 +128,12 @@ def median_colours(picture: np.ndarray, labels: np.ndarray, count: int | None = 
 
 
 def paint(colours: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return colours.take(labels, axis=0)
+    # `take` is the quickest, but widens all its indices first, so it gets a few rows at a time.
+    painted = np.empty(labels.shape + colours.shape[1:], colours.dtype)
+    rows = max(1, _CHUNK * len(labels) // max(labels.size, 1))
+    for start in range(0, len(labels), rows):
+        colours.take(labels[start : start + rows], axis=0, out=painted[start : start + rows])
+    return painted
 
 
 def flatten(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:

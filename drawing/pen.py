@@ -3,39 +3,22 @@
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from skimage import morphology
 
 from .sizes import Size, resize, size_of
 
 # Intensity is the share of pixels that a sketch inks on a grid of this many pixels a side.
 INTENSITY_GRID = 64
 
-_NEIGHBOUR_BITS = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
-
-
-def _keep_table(odd: bool) -> np.ndarray:
-    """Guo and Hall's (1989) rule for one half-pass, for each of the 256 neighbourhoods."""
-    n, ne, e, se, s, sw, w, nw = ((np.arange(256) >> bit) & 1 for bit in range(8))
-    crossings = (1 - n) * (ne | e) + (1 - e) * (se | s) + (1 - s) * (sw | w) + (1 - w) * (nw | n)
-    pairs = np.minimum((nw | n) + (ne | e) + (se | s) + (sw | w), (n | ne) + (e | se) + (s | sw) + (w | nw))
-    side = (n | ne | (1 - se)) & e if odd else (s | sw | (1 - nw)) & w
-    return (~((crossings == 1) & (pairs >= 2) & (pairs <= 3) & (side == 0))).astype(np.uint8)
-
-
-_KEEP = _keep_table(False), _keep_table(True)
-
 
 def skeletonize(mask: np.ndarray) -> np.ndarray:
     """Centre lines one pixel wide. OpenCV's own thinning is missing from two of its four wheels."""
-    lines = mask.astype(np.uint8)
-    count = -1
-    while count != (count := cv2.countNonZero(lines)):
-        for table in _KEEP:
-            lines &= cv2.LUT(cv2.filter2D(lines, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT), table)
-    return lines.view(bool)
+    return morphology.skeletonize(mask)
 
 
 def drop_specks(mask: np.ndarray, area: float) -> np.ndarray:
     """`mask` without its connected pieces of fewer than `area` pixels."""
+    # scikit-image's `remove_small_objects` changed the name and meaning of its size in 0.26.
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     keep = stats[:, cv2.CC_STAT_AREA] >= area
     keep[0] = False

@@ -21,6 +21,8 @@ _SHAPE_SIDE = 512
 _SOLID_WIDTHS, _SOLID_RADII = 1.5, (1 / 55, 1 / 18)
 # Uneven light changes an empty page by fewer levels than this.
 _UNEVEN_LIGHT = 100
+# A clean file is pure white over this share, and a soft edge in it is at most this share of the side.
+_BARE_WHEN_CLEAN, _SOFTEST_EDGE = 0.6, 1 / 200
 # On paint, a mark with less than this share of the pen's darkness is the brush's texture.
 _TEXTURE = 0.45
 # Paper's channels lie within this many levels of one another. More colourful, it is a painting's largest area.
@@ -127,10 +129,18 @@ class Drawing:
 
 def _clean_darkness(picture: np.ndarray) -> np.ndarray | None:
     """The darkness of black lines on pure white, as a paint program exports them: no paper or paint to look for."""
-    red, green, blue = cv2.split(picture)
-    if not np.array_equal(red, green) or not np.array_equal(red, blue) or np.mean(red == 255) < 0.6:
+    grey = cv2.extractChannel(picture, 0)
+    if (
+        cv2.norm(picture, cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), cv2.NORM_INF)
+        or np.mean(grey == 255) < _BARE_WHEN_CLEAN
+    ):
         return None
-    return None if cv2.erode(cv2.inRange(red, 16, 254), square(5)).any() else 255 - red
+    # Grey belongs to the lines' edges, which are soft in a large scan, but never level or broad.
+    between = cv2.inRange(grey, FAINTEST, 254)
+    level = cv2.inRange(grey, 4 * FAINTEST, 255 - FAINTEST) & cv2.inRange(gradient(grey, 5), 0, 1)
+    if level.any() or cv2.erode(between, square(max(5, _SOFTEST_EDGE * side_of(size_of(grey))))).any():
+        return None
+    return cv2.bitwise_not(grey)
 
 
 def _is_photograph(picture: np.ndarray, sheet: paper.Paper) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from . import labelmap
+from . import graph, labelmap
 from .colour import to_lab
 from .sizes import resize, resize_nearest, size_of, with_area
 
@@ -14,6 +14,12 @@ SIDE = 288
 MAX_FLATS = 256
 # Shading changes lightness within one object, so lightness counts for less than hue.
 _WEIGHTS = np.array([0.75, 1, 1], np.float32)
+# Merging costs something even between equal colours, and across no edge, so that small cells go first.
+_SIZE_COST, _SOFTEST_BORDER = 10, 0.5
+# Shares of the picture: a speck that rounding leaves, the smallest true flat, and what true flats must cover.
+_SPECK, _SMALLEST_FLAT, _FLAT_SHARE = 1 / 2000, 1 / 8000, 0.9
+# A picture that has no true flats gives this many areas of colour.
+MAIN_AREAS = 40
 
 
 def smoothed(picture: np.ndarray) -> np.ndarray:
@@ -28,27 +34,27 @@ def contrast(colours: np.ndarray) -> np.ndarray:
 
 
 def _merge(cells: np.ndarray, colours: np.ndarray, slope: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
-    """Ward's merging of neighbours, made reluctant to cross a sharp border. One label map per count."""
+    """Ward's merging of neighbours, made reluctant to cross a sharp border. One label map per count.
+
+    scikit-image's region graph takes three times as long, and merges to a threshold and not to a count.
+    """
     total = int(cells.max()) + 1
     area = labelmap.areas(cells).astype(float).tolist()
     sums = np.stack([np.bincount(cells.ravel(), colours[..., c].ravel()) for c in range(3)], 1)
     means = (sums / np.maximum(area, 1)[:, None]).tolist()
-    first, second = np.r_[cells[1:].ravel(), cells[:, 1:].ravel()], np.r_[cells[:-1].ravel(), cells[:, :-1].ravel()]
-    slopes = np.r_[np.maximum(slope[1:], slope[:-1]).ravel(), np.maximum(slope[:, 1:], slope[:, :-1]).ravel()]
-    apart = first != second
-    keys = np.minimum(first, second)[apart].astype(np.int64) * total + np.maximum(first, second)[apart]
-    pairs, which, lengths = np.unique(keys, return_inverse=True, return_counts=True)
+    pixels = labelmap.border_pairs(cells)
+    first, second, which = graph.distinct_pairs(*np.sort(cells.ravel()[pixels], axis=0))
+    lengths, slopes = np.bincount(which), np.bincount(which, slope.ravel()[pixels].max(0))
     # For each cell, its neighbours with the [length, summed slope] of the border between them.
     near: list[dict[int, list[float]]] = [{} for _ in range(total)]
-    for key, length, summed in zip(pairs.tolist(), lengths.tolist(), np.bincount(which, slopes[apart]), strict=True):
-        a, b = divmod(key, total)
-        near[a][b] = near[b][a] = [length, float(summed)]
+    for a, b, length, summed in zip(*(part.tolist() for part in (first, second, lengths, slopes)), strict=True):
+        near[a][b] = near[b][a] = [length, summed]
 
     def entry(a: int, b: int) -> tuple[float, int, int, float]:
         length, summed = near[a][b]
         difference = sum((p - q) ** 2 for p, q in zip(means[a], means[b], strict=True))
         size = area[a] * area[b] / (area[a] + area[b])
-        return size * (difference + 10) * (0.5 + summed / length), a, b, area[a] + area[b]
+        return size * (difference + _SIZE_COST) * (_SOFTEST_BORDER + summed / length), a, b, area[a] + area[b]
 
     queue = [entry(a, b) for a in range(total) for b in near[a] if a < b]
     heapq.heapify(queue)
@@ -79,7 +85,7 @@ def _rounded(labels: np.ndarray) -> np.ndarray:
         share = cv2.GaussianBlur(cv2.compare(labels, np.array(label), cv2.CMP_EQ), (0, 0), 1.2)
         np.putmask(winner, share > best, label)
         best = cv2.max(best, share)
-    return labelmap.absorb_small(winner, labels.size / 2000)
+    return labelmap.absorb_small(winner, _SPECK * labels.size)
 
 
 def segment(picture: np.ndarray, counts: Sequence[int], side: int = SIDE) -> list[np.ndarray]:
@@ -103,7 +109,7 @@ def regions_of(palette: np.ndarray) -> np.ndarray:
     """The regions of a palette: its flats if it has true ones, otherwise its main areas of colour."""
     labels = labelmap.connected(cv2.cvtColor(palette, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0])
     sizes = labelmap.areas(labels)
-    least = max(labels.size / 8000, np.sort(sizes)[-MAX_FLATS:][0] + 1)
-    if sizes[sizes >= least].sum() < 0.9 * labels.size:
-        return resize_nearest(segment(palette, [40])[0], size_of(palette))
+    least = max(_SMALLEST_FLAT * labels.size, np.sort(sizes)[-MAX_FLATS:][0] + 1)
+    if sizes[sizes >= least].sum() < _FLAT_SHARE * labels.size:
+        return resize_nearest(segment(palette, [MAIN_AREAS])[0], size_of(palette))
     return labelmap.relabel(labelmap.fill_nearest(labels * (sizes >= least)[labels]))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..backbones.base import Backbone, Model
 from ..backbones.small import bundled
-from ..drawing import proposal, regions
+from ..drawing import labelmap, proposal, regions
 from ..drawing import swatches as swatch
 from ..drawing.colour import dark_on_white
 from ..drawing.dabs import Dabs, find_dabs
@@ -54,7 +54,7 @@ def flats(
     """Give each region that is not settled one colour of the model's, or the swatch that suits it."""
     labels, colours = found.labels, found.colours.copy()
     if len(free := np.flatnonzero(~found.settled[1:]) + 1):
-        known = (np.arange(len(colours), dtype=np.int32) * found.settled).take(labels)
+        known = labelmap.paint(np.arange(len(colours), dtype=np.int32) * found.settled, labels)
         rough = propose(model, drawing, known, colours, noise, sampling, callback)
         proposed = proposal.proposed_colours(labels, rough)[free]
         proposed = proposal.legible(proposed, found.background[free], drawing.usual_colour)
