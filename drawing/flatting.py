@@ -23,6 +23,8 @@ _DEEP = 0.08
 _NOOK, _CORNERED, _ROOMIER, _NOOK_LENGTH = 0.02, 2.0, 1.5, 12
 # A region with less room than this share of the side lies between strokes of hatching, or is a speck.
 _SPECK = 0.006
+# Paint over this share of a cell is a finished flat, and not a hint.
+_FILLED = 0.7
 # Colour flows across no continuation that is surer than this, of 255, before the neighbours have been asked.
 _SURE_LINE = 240
 # A steep power, so that one doubtful pixel of a continuation lets through more than many sure ones.
@@ -55,8 +57,8 @@ class Flats:
         )
 
 
-def _entered(cells: Cells, dabs: Dabs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs of a cell and a dab that is meant for it, with the most room that it has there. A spill is not meant."""
+def _entered(cells: Cells, dabs: Dabs) -> tuple[np.ndarray, ...]:
+    """Pairs of a cell and a dab that is meant for it, with its most room and its area there. A spill is not meant."""
     size = size_of(cells.labels)
     pixels = dabs.pixels_at(size)
     cell, dab, places = graph.distinct_pairs(cells.labels.ravel()[pixels], dabs.labels.ravel()[dabs.pixels])
@@ -68,7 +70,7 @@ def _entered(cells: Cells, dabs: Dabs) -> tuple[np.ndarray, np.ndarray, np.ndarr
     plainly = graph.maxima(visits, reach, len(region)) >= _PLAINLY * np.minimum(possible, deepest)
     plainly |= 2 * np.bincount(visits, covered) >= np.bincount(cells.region, cells.area)[region]
     meant = plainly[visits] & ((reach > 0) | (2 * covered >= cells.area[cell]))
-    return cell[meant], dab[meant], reach[meant]
+    return cell[meant], dab[meant], reach[meant], covered[meant]
 
 
 def _nearest_within(seeds: np.ndarray, space: np.ndarray) -> np.ndarray:
@@ -90,14 +92,19 @@ def _nook(cells: Cells, cell: int, pixels: np.ndarray, reach: float) -> tuple[Bo
     return (rows, columns), inside & (_nearest_within(seeds * inside, inside & ~cells.lines[rows, columns]) == 2)
 
 
-def _seeded(cells: Cells, layers: Sequence[Dabs]) -> tuple[Cells, np.ndarray, np.ndarray]:
-    """The cells, divided where one holds several colours; by cell, its colour's number or 0; and the colours."""
+def _seeded(cells: Cells, layers: Sequence[Dabs]) -> tuple[Cells, np.ndarray, np.ndarray, np.ndarray]:
+    """The cells, divided where one holds several colours, and the colours.
+
+    Then by cell: its colour's number or 0, and whether it came filled, as by a bucket tool.
+    """
     colours, numbers = np.unique(np.vstack([PAPER, *(dabs.colours for dabs in layers)]), axis=0, return_inverse=True)
     numbers, size = numbers.ravel()[1:] + 1, size_of(cells.labels)
     labels, parents, owners = cells.labels.copy(), list(range(len(cells.peak))), [0] * len(cells.peak)
+    paint_area = np.zeros(len(cells.peak))
     for dabs in layers:
         number, numbers = np.split(numbers, [len(dabs.colours)])
-        cell, dab, reach = _entered(cells, dabs)
+        cell, dab, reach, covered = _entered(cells, dabs)
+        paint_area += np.bincount(cell, covered, len(paint_area))
         free = ~np.isin(cells.region[cell], cells.region[parents][np.array(owners) > 0])
         cornered = reach < np.minimum(_NOOK * side_of(size), cells.peak[cell] / _CORNERED)
         cornered &= (reach > 0) & (reach == graph.maxima(dab, reach, len(number))[dab])
@@ -121,10 +128,11 @@ def _seeded(cells: Cells, layers: Sequence[Dabs]) -> tuple[Cells, np.ndarray, np
             parents.append(cell[index])
             owners.append(number[dab[index]])
     divided = cells.divided(labels, parents) if len(parents) > len(cells.peak) else cells
-    return divided, np.array(owners), np.vstack([PAPER, colours])
+    filled = (paint_area > _FILLED * cells.area) & (cells.peak > _SPECK * side_of(size))
+    return divided, np.vstack([PAPER, colours]), np.array(owners), filled[parents]
 
 
-def _spread(cells: Cells, owner: np.ndarray, paper: int, to_neighbours: bool) -> np.ndarray:
+def _spread(cells: Cells, owner: np.ndarray, filled: np.ndarray, paper: int, to_neighbours: bool) -> np.ndarray:
     """Carry the dabs' colours, and the open background's `paper`, to the cells that have none."""
     borders, outside = cells.borders, cells.on_rim > 0
     first, second = borders.sides
@@ -141,7 +149,8 @@ def _spread(cells: Cells, owner: np.ndarray, paper: int, to_neighbours: bool) ->
         return owner
     owner = graph.propagate(owner, first, second, flow * (borders.chance < _SURE_LINE))
     backdrop = (owner == paper) | np.isin(cells.region, cells.region[cells.on_rim.argmax()])
-    return graph.propagate(owner, first, second, _ties(cells, backdrop))
+    # Whoever filled a region to its lines meant the white beside it too.
+    return graph.propagate(owner, first, second, _ties(cells, backdrop) * ~(filled[first] | filled[second]))
 
 
 def _ties(cells: Cells, backdrop: np.ndarray) -> np.ndarray:
@@ -158,9 +167,9 @@ def flat(cells: Cells, layers: Sequence[Dabs] = (), to_neighbours: bool = False,
     With `to_neighbours`, a region with no dab takes a likely neighbour's colour. Open background stays unsettled,
     and with `one_ground` it is one region, even where the figure cuts it in two.
     """
-    cells, owner, colours = _seeded(cells, layers)
+    cells, colours, owner, filled = _seeded(cells, layers)
     paper, colours = len(colours), np.vstack([colours, PAPER])
-    owner = _spread(cells, owner, paper, to_neighbours)
+    owner = _spread(cells, owner, filled, paper, to_neighbours)
     # Specks join a region beside them, so that colour runs under hatching.
     flats = graph.distinct_pairs(cells.region, owner)[2]
     peak = graph.maxima(flats, cells.peak, len(flats))

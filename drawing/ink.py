@@ -19,8 +19,8 @@ _NOISY = 0.4
 _RINGING_WINDOW, _RINGING = 15, 0.2
 # A line's edge is where it has half the darkness of its middle, which lies within this window.
 _EDGE_WINDOW = 5
-# A clean file has few barely visible pixels: at most this many for each plainly marked one.
-_CLEAN = 0.3
+# A clean file has few barely visible pixels: at most this many for each pixel of its marks' outline.
+_CLEAN = 0.5
 # On such paper a mark passes the grain by this share somewhere, and holds as much ink as this many full pixels.
 _PLAINLY, _SMALLEST_DOT = 0.5, 2
 _HALF = 128
@@ -41,8 +41,9 @@ def _quantile(counts: np.ndarray, share: float) -> float:
 
 def is_noisy(darkness: np.ndarray) -> bool:
     """Whether there is grain, compression or a soft brush in it."""
-    counts = _histogram(darkness)
-    return bool(counts[1 : FAINTEST + 1].sum() > _CLEAN * counts[FAINTEST + 1 :].sum())
+    plain = cv2.inRange(darkness, FAINTEST + 1, 255)
+    outline = cv2.countNonZero(plain) - cv2.countNonZero(cv2.erode(plain, None))
+    return bool(cv2.countNonZero(darkness) - cv2.countNonZero(plain) > _CLEAN * outline)
 
 
 def levels(darkness: np.ndarray) -> tuple[float, float]:
@@ -50,8 +51,10 @@ def levels(darkness: np.ndarray) -> tuple[float, float]:
     counts = _histogram(darkness)
     # However dense the hatching, the lightest quarter of a page is paper.
     low, usual = _quantile(counts, 0.05), _quantile(counts, 0.25)
-    spread = max(usual - low, min(_quantile(counts, 0.5) - usual, FAINTEST) * is_noisy(darkness))
-    grain = min(usual + _GRAIN_SPREADS * spread, _DARKEST_GRAIN)
+    # Paper lighter than its mean has no darkness, so the spread is also taken on the dark side, short of the marks.
+    bare = counts[: int(usual) + 2 * FAINTEST]
+    spread = max(usual - low, (_quantile(bare, 0.84) - _quantile(bare, 0.5)) * is_noisy(darkness))
+    grain = min(_quantile(bare, 0.5) + _GRAIN_SPREADS * spread, _DARKEST_GRAIN)
     counts[: int(min(max(grain, FAINTEST), _quantile(counts, 0.999) - 1)) + 1] = 0
     return grain, _quantile(counts, 0.9)
 

@@ -139,7 +139,8 @@ def with_hidden_paint(drawing: Drawing, opacity: np.ndarray) -> Drawing:
 
 def _commonest(colours: np.ndarray) -> tuple[np.ndarray, float]:
     """The colour that most of these are near, and their share."""
-    codes = (colours.clip(0, 255).astype(np.int32) // 16) @ np.array([256, 16, 1])
+    colours = colours.clip(0, 255)
+    codes = (colours.astype(np.int32) // 16) @ np.array([256, 16, 1])
     colour = np.median(colours[codes == np.bincount(codes).argmax()], axis=0)
     near = np.abs(colours - colour).max(1) <= 2 * _PLAIN
     return np.median(colours[near], axis=0), float(near.mean())

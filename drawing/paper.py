@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from . import labelmap
-from .colour import channel_max, to_lab
+from .colour import channel_max, difference, to_lab
 from .morphology import blur_known, close, erode, gradient, square
 from .sizes import at_most, resize, rim, side_of, size_of
 
@@ -16,6 +16,8 @@ _SIDE, _FINE_SIDE = 192, 768
 _EVEN, _GRAIN = 10, 16
 # Areas apart from the main one are paper if they are within this many levels of it, and this far in CIELAB's a and b.
 _SAME_SHADE, _SAME_TINT = 6, 12
+# Paper is measured where at least this share of it shows between the marks.
+_SEEN = 0.25
 # In choosing the paper, a unit of chroma counts against an area as this much lightness counts for it.
 _CHROMA_COST = 0.7
 # A page on a desk takes at least this share of the picture and of its own bounding rectangle; the desk is this dark.
@@ -31,6 +33,11 @@ class Paper:
     bare: float
     """The share of the picture that is paper with at most lines on it."""
     desk: np.ndarray | None
+
+    @property
+    def tint(self) -> float:
+        """How far apart its channels lie."""
+        return float(np.ptp(np.median(self.colour, axis=(0, 1))))
 
 
 def has_light_lines(picture: np.ndarray) -> bool:
@@ -80,6 +87,10 @@ def find_paper(page: np.ndarray) -> Paper:
     alike = np.abs(ground - _extend(ground, main)).max(-1) < _SAME_SHADE
     bare = main | labelmap.touched(parts, alike & even) & untinted
     desk = _desk(ground, bare)
+    # A closing has each channel's lightest, which no pixel need have, so the colour is that of the pixels near it.
+    seen = cv2.inRange(difference(fine, resize(ground, size_of(fine))), 0, _GRAIN)
+    sums, shares = (resize(one.astype(np.float32), size) for one in (cv2.copyTo(fine, seen), seen))
     # The last pixels before an edge are a little mixed with what lies beyond it.
-    known = inner if (inner := erode(bare, 1)).any() else bare
-    return Paper(np.rint(_extend(ground, known)).astype(np.uint8), float(bare.mean()), desk)
+    if (known := erode(bare, 1) & (shares > 255 * _SEEN)).any():
+        ground = 255 * sums / np.maximum(shares, 1)[..., None]
+    return Paper(cv2.convertScaleAbs(_extend(ground, known if known.any() else bare)), float(bare.mean()), desk)

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from . import edges, labelmap, paint, paper, pen
-from .colour import channel_max
+from .colour import channel_max, difference
 from .dabs import Dabs, find_dabs, under_lines
-from .ink import FAINTEST, coverage, darkest_channel, line_width, unmixed
-from .morphology import erode, gradient, opening, square, widen
+from .ink import FAINTEST, coverage, darkest_channel, is_noisy, line_width, unmixed
+from .morphology import broad_parts, close, erode, gradient, opening, square, widen
 from .sizes import Size, at_most, resize, resize_mask, resize_nearest, side_of, size_of, with_area
 
 POLARITIES = ("auto", "dark lines", "light lines")
@@ -23,12 +23,19 @@ _SOLID_WIDTHS, _SOLID_RADII = 1.5, (1 / 55, 1 / 18)
 _UNEVEN_LIGHT = 100
 # A clean file is pure white over this share, and a soft edge in it is at most this share of the side.
 _BARE_WHEN_CLEAN, _SOFTEST_EDGE = 0.6, 1 / 200
+# Pencil is dark graphite spread thin. Its coverage is raised to that of ink, so its colour is taken to be this dark,
+# or it would lie on dark flats like chalk.
+_GRAPHITE = 200
 # On paint, a mark with less than this share of the pen's darkness is the brush's texture.
 _TEXTURE = 0.45
 # Paper's channels lie within this many levels of one another. More colourful, it is a painting's largest area.
 _MOST_TINT = 70
 # A photograph has less than this share of even pixels, which change by less than this many levels nearby.
 _EVEN_SHARE, _EVEN = 0.4, 5
+# It is judged at this side, where its subject has this share of uneven areas that are this many pixels wide.
+_PHOTO_SIDE, _TONED_SHARE, _TONE_WIDTH = 384, 0.2, 11
+# Paper in shadow is still lighter than this.
+_DARKEST_PAPER = 100
 # However heavily it is shaded, a drawing in one colour leaves this share of its paper bare.
 _BARE_WHEN_SHADED = 0.2
 # A painting has lines if they are as long as this share of the outline of its paint, when that covers the page.
@@ -88,7 +95,7 @@ class Drawing:
             return None
         if self.page is None:
             return find_dabs(self.picture, self.painted)
-        return find_dabs(*under_lines(self.picture, self.painted, self.ink > 0, self.width + 4))
+        return find_dabs(*under_lines(self.picture, self.painted, widen(self.ink > 0, 3), self.width + 4))
 
     def is_blank(self) -> bool:
         """No lines, no paint, and no more change of tone than uneven light gives to an empty page."""
@@ -143,16 +150,26 @@ def _clean_darkness(picture: np.ndarray) -> np.ndarray | None:
     return cv2.bitwise_not(grey)
 
 
-def _is_photograph(picture: np.ndarray, sheet: paper.Paper) -> bool:
-    """A drawing shows its paper, or is mostly even areas between its lines."""
-    if sheet.bare > 0.5 or sheet.desk is not None:
+def _is_photograph(page: np.ndarray, sheet: paper.Paper, light: bool) -> bool:
+    """A drawing shows its paper, or is mostly even areas between its lines. A photo's subject is continuous tone."""
+    papery = not light and sheet.tint <= _MOST_TINT and np.median(sheet.colour) > _DARKEST_PAPER
+    if sheet.desk is not None or (papery and sheet.bare > 0.5):
         return False
-    small = cv2.medianBlur(resize(picture, with_area(size_of(picture), 384)), 3)
-    if sheet.bare > _BARE_WHEN_SHADED:
-        untinted = cv2.divide(small, resize(sheet.colour, size_of(small)), scale=200)
+    size = with_area(size_of(page), _PHOTO_SIDE)
+    small, ground = cv2.medianBlur(resize(page, size), 3), resize(sheet.colour, size)
+    if papery and sheet.bare > _BARE_WHEN_SHADED:
+        untinted = cv2.divide(small, ground, scale=200)
         if np.quantile(np.ptp(untinted, axis=-1), 0.95) < 2 * FAINTEST:
             return False
-    return bool((channel_max(gradient(small, 5)) < _EVEN).mean() < _EVEN_SHARE)
+    uneven = channel_max(gradient(small, 5)) >= _EVEN
+    # Flats are uneven only at their edges, and hatching is gone once the lines are closed away.
+    unlined = resize(close(resize_nearest(page, with_area(size, 2 * _PHOTO_SIDE)), 5), size)
+    toned = broad_parts(uneven & (difference(unlined, ground) > 2 * FAINTEST), _TONE_WIDTH)
+    share = toned.sum() / (1 + np.sum(difference(small, ground) > 2 * FAINTEST))
+    if 1 - uneven.mean() < _EVEN_SHARE and (sheet.bare <= 0.5 or sheet.tint > _MOST_TINT):
+        return bool(share > _TONED_SHARE / 4)
+    # What is even may be a night sky or a blurred ground.
+    return bool(not papery and share > _TONED_SHARE)
 
 
 def _is_unlined(drawing: Drawing) -> bool:
@@ -180,16 +197,16 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
     light = paper.has_light_lines(picture) if polarity == "auto" else polarity == "light lines"
     page = drawn = cv2.bitwise_not(picture) if light else picture
     sheet = paper.find_paper(page)
-    if _is_photograph(picture, sheet):
+    if _is_photograph(page, sheet, light):
         return _traced(picture, np.ones(size, bool))
     ground, desk = resize(sheet.colour, size), None
     if sheet.desk is not None:
         desk = resize_mask(sheet.desk, size) & (darkest_channel(page, ground) > 4 * FAINTEST)
         drawn = cv2.copyTo(ground, widen(desk, 5).view(np.uint8), page.copy())
-    stroke = paint.find_pen(drawn)
+    stroke = paint.find_pen(drawn, sheet.colour)
     painted, ground = paint.find_paint(drawn, ground, stroke)
     darkness = darkest_channel(drawn, ground)
-    if sheet.bare < 0.5 and np.ptp(np.median(sheet.colour, axis=(0, 1))) > _MOST_TINT:
+    if sheet.bare < 0.5 and sheet.tint > _MOST_TINT:
         painted[:] = True
     if painted.any():
         darkness[widen(painted, 5) & (widen(darkness, 3) < _TEXTURE * stroke.darkness.max())] = 0
@@ -197,5 +214,8 @@ def read(picture: np.ndarray, polarity: str = "auto") -> Drawing:
     if desk is not None:
         # The desk stays in the picture, as a solid would.
         ink[widen(desk, 5)] = 255
+    if is_noisy(darkness) and np.ptp(stroke.darkness) == 0 and stroke.darkness[0] < _GRAPHITE:
+        gain = _GRAPHITE / stroke.darkness[0]
+        page = cv2.addWeighted(page, gain, ground, 1 - gain, 0)
     drawing = Drawing(picture, ink, painted & (ink <= 127), page, ground)
     return _traced(picture, painted) if painted.any() and _is_unlined(drawing) else drawing

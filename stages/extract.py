@@ -14,6 +14,8 @@ from ..samplers.callbacks import Callback, no_callback
 
 PALETTE_STYLES = ("flats", "blurred")
 FLATS = 24
+# Of the side: enough to hide the edges, which the sketch is there to give.
+_BLUR = 1 / 36
 
 
 def _with_objects(labels: np.ndarray, objects: MaskInput) -> np.ndarray:
@@ -36,7 +38,7 @@ def _flats(picture: np.ndarray, count: int, objects: MaskInput | None) -> np.nda
 
 def _blurred(picture: np.ndarray) -> np.ndarray:
     small = resize(picture, at_most(size_of(picture), 128))
-    return resize(cv2.GaussianBlur(small, (0, 0), (small.size / 3) ** 0.5 / 36), size_of(picture))
+    return resize(cv2.GaussianBlur(small, (0, 0), (small.size / 3) ** 0.5 * _BLUR), size_of(picture))
 
 
 def extract(
@@ -57,7 +59,7 @@ def extract(
             f"segment_masks are the objects of one picture, but image has {layer.count}. Send one at a time."
         )
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray, np.ndarray]:
+    def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
         picture = layer.picture(index)
         palette = _flats(picture, flats, objects) if palette_style == "flats" else _blurred(picture)
         return dark_on_white(edges.trace(picture, intensity, layer.size)), palette

@@ -28,7 +28,7 @@ def overlay(
         raise ValueError(f"An overlay's style is one of {OVERLAY_STYLES}, not {style!r}.")
     below, lines = ImageInput("image", image), ImageInput("sketch", sketch, sketch_mask, mask_meaning, polarity)
 
-    def make(index: int, watch: Callback) -> tuple[np.ndarray]:
+    def make(index: int, callback: Callback) -> tuple[np.ndarray]:
         picture, drawing = below.picture(index), lines.drawing(index)
         size = size_of(picture)
         alpha = drawing.ink * np.float32(opacity / 255)

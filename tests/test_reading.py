@@ -20,6 +20,7 @@ from drawings import (
     flat_shapes,
     flats,
     image,
+    made_up_photo,
     mask,
     scanned,
     shapes,
@@ -221,6 +222,11 @@ def test_small_or_dull_dabs_in_the_drawing(side, radius, colour):
     assert at(flats(page), (0.2, 0.35)) == colour and np.array_equal(lines_of(page), lines_of(shapes(side)))
 
 
+@pytest.mark.parametrize("colour", [RED, (150, 150, 150)])
+def test_a_dab_smaller_than_the_pen_is_still_a_dab(colour):
+    assert at(flats(dabbed(shapes(width=14), (CIRCLE, colour), radius=0.012)), (0.2, 0.35)) == colour
+
+
 @pytest.mark.parametrize("layer", ["black lines on transparent", "white lines on transparent", "on black"])
 def test_lines_and_dabs_on_one_layer(layer, load):
     shade, third = (0, (255, 255, 255)) if "black lines" in layer else (255, GREEN)
@@ -238,3 +244,30 @@ def test_a_cut_out_sketch_is_read_on_paper(load):
     assert np.array_equal(
         array(api.colour_flats(sketch, sketch_mask=sketch_mask, hints=image(DABS))[0]), flats(shapes(), DABS)
     )
+
+
+def test_light_hatching_on_black_is_not_taken_for_a_photo():
+    assert np.mean(lines_of(255 - hatched(5, 1)) == lines_of(hatched(5, 1))) > 0.999
+
+
+@pytest.mark.parametrize("ground", [None, (5, 12, 8)])
+def test_a_photo_is_traced(ground):
+    photo = np.array(made_up_photo(1, 320))
+    if ground:
+        photo[np.hypot(*(np.indices((320, 320)) - 160)) > 100] = ground
+    drawing = reading.read(photo)
+    assert drawing.painted.all() and 0 < drawing.lines.mean() < 0.1 and not drawing.ink_colour.any()
+
+
+def test_finished_flats_under_their_lines_come_back_as_they_are():
+    lines, wanted = shapes(), flat_shapes(colours=(RED, (250, 220, 40), (128, 128, 128), (255, 255, 255)))
+    cv2.circle(lines, (150, 150), 30, (0, 0, 0), 3, cv2.LINE_AA)
+    cv2.circle(wanted, (150, 150), 30, (255, 255, 255), -1)
+    page = np.uint8(wanted * (lines / 255))
+    assert (flats(page) == wanted).all(-1).mean() > 0.985 and at(flats(page), (0.293, 0.293)) == (255, 255, 255)
+    assert colours(flats(page)) == colours(wanted) and np.mean(lines_of(page) == lines_of(lines)) > 0.995
+
+
+def test_pencil_darkens_the_flats_under_it():
+    below = image(np.full((512, 512, 3), 120, np.uint8))
+    assert max(at(array(api.overlay(below, image(scanned(shapes(), 0.7, grain=0.01)))), (0.57, 0.3))) < 90
