@@ -95,7 +95,9 @@ def workflow_of(graph: Graph, infos: dict[str, Any]) -> dict[str, Any]:
     nodes = sorted((node for group in members.values() for node in group), key=lambda node: node["id"])
     note = {"id": len(nodes) + 1, "type": NOTE, "pos": [0, -120], "size": [3 * _WIDTH + 5 * _GAP, 100]}
     blank: dict[str, Any] = {"flags": {}, "mode": 0, "inputs": [], "outputs": [], "properties": {}}
-    nodes.append({**note, **blank, "widgets_values": [graph.note]})
+    # As headings, since a note's plain text is too small to read once the template is fitted to the window.
+    text = "\n\n".join(f"## {paragraph}" for paragraph in graph.note.split("\n\n"))
+    nodes.append({**note, "title": "How to use it", **blank, "widgets_values": [text]})
     for order, node in enumerate(nodes):
         node["order"] = order
         for slot, output in enumerate(node["outputs"]):

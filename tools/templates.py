@@ -196,7 +196,7 @@ def sampler_and_truncation(g: Graph) -> None:
 def train_your_own(g: Graph) -> None:
     trained = g.add("Training", "SketchbridgeTrain")
     for slot, title in (1, "Losses"), (2, "Samples"):
-        g.add("Training", "PreviewImage", title, images=trained[slot])
+        g.add("Report", "PreviewImage", title, images=trained[slot])
     g.finish(g.generated(backbone=trained[0]), backbone=trained[0])
 
 
