@@ -13,7 +13,7 @@ from typing import Any
 from .commands.progress import Bar
 
 _STAGES = ("sketch", "palette", "image")
-_PARTS = ("image", "cascade", "ablations", "flats", "stock", "speed", "sd15")
+_PARTS = ("image", "cascade", "ablations", "flats", "illustration", "stock", "speed", "sd15")
 
 
 def _generate(args: argparse.Namespace, bar: Bar) -> None:
@@ -130,7 +130,15 @@ def _parser() -> argparse.ArgumentParser:
     generate("--width", type=_positive, default=512)
     generate("--height", type=_positive, default=512)
     generate("--realism", type=float, default=0.6, help="from 0 to 1 (default: 0.6)")
-    generate("--subject", default="", help="a subfolder's name from training, such as daisy")
+    generate("--light", default="upper left", help="such as top or 'lower right' (default: 'upper left')")
+    generate("--keep-ink", default="auto", choices=("auto", "on", "off"), help="lay the drawing's ink on the picture")
+    generate(
+        "--undabbed",
+        default="auto",
+        choices=("auto", "own colours", "proposals", "empty"),
+        help="what regions with no dab get",
+    )
+    generate("--subject", default="", help="flowers for the photographic look, or a subfolder's name from training")
 
     train = command(_train, "train", "train the small stages on folders of pictures")
     train("--spin", action="store_true", help="turn the pictures freely, for subjects with no upright")
@@ -151,7 +159,9 @@ def _parser() -> argparse.ArgumentParser:
     benchmark("photos", type=Path, help="the photos to judge on")
     benchmark("--parts", nargs="+", choices=_PARTS, help="default: all that the other options allow")
     benchmark("--count", type=_positive, default=192, help="photos for each small model's row")
-    benchmark("--inked", type=Path, help="NAME.lines.png and NAME.flats.png pairs to judge flats on")
+    benchmark("--inked", type=Path, help="NAME.lines.png and NAME.flats.png pairs to judge flats and shading on")
+    benchmark("--drawings", type=Path, nargs="+", default=[], help="more line drawings, to colour with no dabs")
+    benchmark("--pairs", type=Path, nargs="+", default=[], help="as --inked, with a true NAME.render.png for each")
     benchmark("--sketches", type=Path, help="drawings to judge sketches against (default: the photos' own lines)")
     benchmark(
         "--train-photos",

@@ -76,13 +76,15 @@ class Settings:
     guidance: Guidance
     drafts: bool = False
     """Whether it draws finished pictures even for the first two stages, which then trace or flatten them."""
+    shades: bool = False
+    """Whether it only shades the flats, so that its result can be laid on them at any size."""
 
     def start(self, realism: float) -> float:
         """The noise level at which a run starts."""
         if not 0 <= realism <= 1:
             raise ValueError(f"Realism runs from 0 to 1, not {realism}.")
-        low, high = self.levels.first
-        return low * (min(high, self.sigma_range[1]) / low) ** realism
+        low, high = (min(level, self.sigma_range[1]) for level in self.levels.first)
+        return low * (high / low) ** realism
 
 
 class Model(ABC):
@@ -102,7 +104,7 @@ class Model(ABC):
 
     def condition(self, layers: Layers, intensity: float = 0.0) -> Conditioning:
         """One picture's layers, already at the working size, as a batch of one."""
-        return conditioning_of(self.ink(layers.drawing, layers.size), layers.palette, layers.labels, intensity)
+        return conditioning_of(self.ink(layers.drawing, layers.size), layers.palette, layers.painted_labels, intensity)
 
     def ink(self, drawing: Drawing, size: Size) -> np.ndarray:
         """A drawing's lines, as this model knows lines."""

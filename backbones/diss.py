@@ -46,6 +46,8 @@ class DissModel(Model):
 
 
 class Diss:
+    """It stays in float32: it predicts noise, whose rounding error the highest levels multiply by over 100."""
+
     def __init__(self, path: Path | str, place: Placement | None = None) -> None:
         self.network, self.place = load_diss(Path(path)), place or Placement()
 

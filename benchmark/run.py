@@ -12,14 +12,15 @@ from PIL import Image
 
 from ..drawing.sizes import resize
 from .flats import flats
+from .illustration import illustration
 from .sd15 import sd15
 from .setting import Setting, Table
 from .small import ablations, cascade, image
 from .speed import speed
 from .stand_in import stock
 
-_PARTS = {part.__name__: part for part in (image, cascade, ablations, flats, stock, speed, sd15)}
-_TILE = 160
+_PARTS = {part.__name__: part for part in (image, cascade, ablations, flats, illustration, stock, speed, sd15)}
+_TILE = 192
 
 
 def markdown(table: Table) -> str:
@@ -53,7 +54,8 @@ def _save_plot(table: Table, path: Path) -> None:
 def benchmark(setting: Setting) -> None:
     """Each run gets a numbered folder of its own, and each table is saved as soon as it is measured."""
     options, device = setting.options, setting.device
-    lacking = {"flats": not options.inked, "stock": not options.train_photos, "sd15": not options.checkpoint}
+    lacking = {"flats": not options.inked, "illustration": not options.inked}
+    lacking |= {"stock": not options.train_photos, "sd15": not options.checkpoint}
     counts = f"{len(setting.files[0])} input photos and {len(setting.files[1])} references"
     options.out.mkdir(parents=True, exist_ok=True)
     out = next(path for number in range(1, 10**6) if not (path := options.out / f"run_{number}").exists())

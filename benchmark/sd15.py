@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import api
-from ..stages.image import REALISM
+from ..stages.shading import REALISM
 from . import peers
 from .cost import measured
 from .setting import BASELINES, Case, Method, Setting, Table

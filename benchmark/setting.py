@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import api
+from ..backbones.small import FLOWERS, DefaultNetworks
 from ..drawing.sizes import middle_square, resize, resize_picture
 from ..formats.files import open_rgb
 from ..networks.device import Placement
@@ -75,9 +76,14 @@ class Setting:
 
     @cached_property
     def weights(self) -> api.SmallNetworks:
+        """The photographic networks that are judged on the photos."""
         if self.options.weights:
             return api.SmallNetworks.from_folder(self.options.weights, device=str(self.device))
-        return api.SmallNetworks(place=Placement(self.device))
+        return api.SmallNetworks(subject=FLOWERS, place=Placement(self.device))
+
+    @cached_property
+    def default_weights(self) -> api.SmallNetworks:
+        return DefaultNetworks(place=Placement(self.device))
 
     @cached_property
     def features(self) -> measures.Features:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from .. import api
 from ..backbones.base import Codec
-from ..backbones.small import SmallModel
+from ..backbones.small_models import PhotoModel
 from ..backbones.stock import StockModel
 from ..drawing.layers import Layers
 from ..drawing.sizes import resize, square
@@ -19,7 +19,7 @@ from ..networks.device import Placement, fast_dtype
 from ..networks.stage import StageNetwork
 from ..networks.stage_table import STAGES
 from ..networks.weights import load_stage
-from ..stages.image import REALISM
+from ..stages.shading import REALISM
 from ..training.examples import Example
 from ..training.folder import PHOTO, SIDE, Picture
 from ..training.loop import fit
@@ -84,7 +84,7 @@ class StandIn(StockModel):
     def __init__(self, network: StageNetwork, place: Placement) -> None:
         super().__init__("image", (_ARCHITECTURE.sigma_min, _ARCHITECTURE.sigma_max))
         self.settings = replace(self.settings, sizing=replace(self.settings.sizing, fit=square, side=SIDE))
-        self.inner, self.device = SmallModel(network, "", place), place.device
+        self.inner, self.device = PhotoModel(network, "", place), place.device
 
     def model(self, stage: str) -> "StandIn":
         return self

@@ -14,11 +14,13 @@ from typing import Any
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from .. import api
+from ..backbones.small import DefaultNetworks
 from ..drawing import swatches
 from ..formats.files import pictures_in, png, to_levels, write_new
 from ..networks.device import Placement
 from ..samplers.callbacks import Callback, subtask
 from ..stages.export import layered_files
+from ..stages.shading import check_look
 from .progress import Bar
 
 log = logging.getLogger(__name__)
@@ -85,40 +87,42 @@ def _save(out: Path, name: Path | None, files: dict[str, bytes]) -> None:
         write_new(stem.with_name(stem.name + ending), content)
 
 
-def _results(source: Source, args: argparse.Namespace, backbone: Any, watch: Callback) -> Iterator[dict[str, bytes]]:
+def _results(source: Source, args: argparse.Namespace, backbone: Any, callback: Callback) -> Iterator[dict[str, bytes]]:
     """For each picture, its files by the ending of their names."""
     if len(source.hints) > 1:
         raise ValueError(f"Its hints could be {' or '.join(path.name for path in source.hints)}. Keep one.")
     drawing = api.load_image(source.drawing) if source.drawing else None
     hints = api.load_image(source.hints[0]) if source.hints else None
     dpi = api.dpi_of(source.drawing) if source.drawing else None
+    colouring: dict[str, Any] = {"swatches": args.swatches, "undabbed": args.undabbed}
+    look: dict[str, Any] = {"realism": args.realism, "keep_ink": args.keep_ink, "light": args.light}
     for item in range(args.count):
         shared: dict[str, Any] = {"seed": args.seed, "first_item": item, "backbone": backbone}
-        parts = [subtask(watch, 3 * item + stage, 3 * args.count) for stage in range(3)]
+        parts = [subtask(callback, 3 * item + stage, 3 * args.count) for stage in range(3)]
         sketch = api.draw_sketch(args.width, args.height, **shared, watch=parts[0]) if drawing is None else drawing
-        palette, lines = api.colour_flats(sketch, hints=hints, swatches=args.swatches, **shared, watch=parts[1])
-        image = None if args.flats_only else api.render(sketch, palette, realism=args.realism, **shared, watch=parts[2])
+        palette, lines = api.colour_flats(sketch, hints=hints, **colouring, **shared, watch=parts[1])
+        image = None if args.flats_only else api.render(sketch, palette, **look, **shared, watch=parts[2])
         pictures = zip(_ENDINGS, (lines, palette, image), strict=False)
         files = {ending: png(to_levels(one[0]), dpi=dpi) for ending, one in pictures if one is not None}
         if args.layers:
             files[f".{args.layers}"] = next(layered_files(sketch, palette, image, format=args.layers, dpi=dpi)[1])
-        watch((item + 1) / args.count, None)
+        callback((item + 1) / args.count, None)
         yield files
 
 
 def _backbone(args: argparse.Namespace) -> Any:
     if args.weights:
         return api.SmallNetworks.from_folder(args.weights, args.subject, args.device)
-    return api.SmallNetworks(subject=args.subject, place=Placement(args.device))
+    return (api.SmallNetworks if args.subject else DefaultNetworks)(subject=args.subject, place=Placement(args.device))
 
 
 def _generate_folder(args: argparse.Namespace, backbone: Any, bar: Bar) -> None:
     sources, skipped = _folder_sources(args.drawing, args.hints, args.out), 0
     for index, source in enumerate(sources):
         note = f"{index + 1} of {len(sources)}: {source.name}"
-        watch = subtask(lambda done, _, note=note: bar.show("drawings", done, note), index, len(sources))  # type: ignore[misc]
+        callback = subtask(lambda done, _, note=note: bar.show("drawings", done, note), index, len(sources))  # type: ignore[misc]
         try:
-            results = list(_results(source, args, backbone, watch))
+            results = list(_results(source, args, backbone, callback))
         except (ValueError, OSError) as error:
             log.warning("Skipped %s: %s", source.drawing, error)
             skipped += 1
@@ -132,6 +136,7 @@ def _generate_folder(args: argparse.Namespace, backbone: Any, bar: Bar) -> None:
 def generate(args: argparse.Namespace, bar: Bar) -> None:
     # A mistake in the options is no fault of any one drawing.
     swatches.from_text(args.swatches)
+    check_look(args.keep_ink, args.light)
     if not 0 <= args.realism <= 1:
         raise ValueError(f"--realism runs from 0 to 1, not {args.realism}.")
     backbone = _backbone(args)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from . import labelmap, segments
+from .form import Light
 from .reading import Drawing
 from .sizes import Size, resize, resize_nearest, size_of
 
@@ -25,6 +26,11 @@ class Layers:
     """(labels.max() + 1, 3): each region's flat colour."""
     pixels: np.ndarray | None = None
     """The palette, if it holds more than the flats, as a blurred or noised one does."""
+    settled: np.ndarray | None = None
+    """By label, whether the colour is chosen yet. None if all are."""
+    background: np.ndarray | None = None
+    """By label, whether it is open background, where that is known before the colours are."""
+    light: Light = (0.0, 0.0)
 
     @classmethod
     def from_palette(cls, drawing: Drawing, palette: np.ndarray, size: Size | None = None) -> "Layers":
@@ -47,6 +53,11 @@ class Layers:
     def palette(self) -> np.ndarray:
         return labelmap.paint(self.colours, self.labels) if self.pixels is None else self.pixels
 
+    @property
+    def painted_labels(self) -> np.ndarray:
+        """The labels, with 0 where no colour is chosen yet."""
+        return self.labels if self.settled is None else self.labels * self.settled[self.labels]
+
     def resized(self, size: Size) -> "Layers":
         return replace(self, labels=resize_nearest(self.labels, size), pixels=resize(self.palette, size))
 
@@ -56,4 +67,5 @@ class Layers:
         if painted.any():
             joined = np.where(painted, labels.max() + segments.regions_of(palette), labels)
             labels = labelmap.absorb_small(joined, _SLIVER * labels.size)
-        return Layers(drawing, labels, labelmap.median_colours(palette, labels), palette)
+        colours = labelmap.median_colours(palette, labels)
+        return replace(self, drawing=drawing, labels=labels, colours=colours, pixels=palette)

@@ -1,5 +1,7 @@
 """Edits made on a picture's layers: lines added, erased or moved, and flats recoloured."""
 
+from dataclasses import replace
+
 import numpy as np
 from torch import Tensor
 
@@ -7,15 +9,26 @@ from ..backbones.base import Backbone
 from ..backbones.guided import Strengths
 from ..backbones.small import bundled
 from ..drawing.colour import difference
+from ..drawing.reading import Drawing
 from ..drawing.sizes import resize, resize_mask, resize_nearest
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, MaskInput, broadcast, optional_input
 from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from ..stages.image import REALISM
+from ..stages.shading import LIGHT, REALISM, Shader, check_look
+from .editor import Editor
 from .redraw import Redraw
 from .reflat import LayerEdit
+from .reshade import Reshade
+
+# The ink's colour shows in a picture if half its solid pixels are within this many levels of it.
+_SAME_INK = 40
+
+
+def _shows_ink(picture: np.ndarray, drawing: Drawing) -> bool:
+    solid = drawing.ink > 0.9 * drawing.ink.max()
+    return not solid.any() or bool(np.median(difference(picture, drawing.ink_colour)[solid]) < _SAME_INK)
 
 
 def edit_layers(
@@ -36,6 +49,8 @@ def edit_layers(
     stroke_strength: float = 1.0,
     polarity: str = "auto",
     mask_meaning: str = "auto",
+    keep_ink: str = "auto",
+    light: str = LIGHT,
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
     watch: Callback = no_callback,
@@ -47,10 +62,15 @@ def edit_layers(
     new_colours = optional_input("new_palette", new_palette, new_palette_mask, mask_meaning)
     override = MaskInput.unless_empty("mask", mask)
     count, canvas = broadcast(photo, lines, colours, new_lines, new_colours, mask=override.count if override else 1)
-    source = backbone or bundled()
-    redraw = Redraw(
-        source.model("image"), canvas, steps, sampling, realism, Strengths(sketch_strength, stroke_strength)
-    )
+    check_look(keep_ink, light)
+    source, strengths = backbone or bundled(), Strengths(sketch_strength, stroke_strength)
+    model = source.model("image")
+
+    def editor_for(edit: LayerEdit) -> Editor:
+        if not model.settings.shades:
+            return Redraw(model, canvas, steps, sampling, realism, strengths)
+        shader = Shader(model, sampling or model.settings.levels.with_steps(steps), realism, strengths, light)
+        return Reshade(shader, canvas, edit.pages)
 
     def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         page, old = resize(lines.page(index), canvas), resize_nearest(colours.picture(index), canvas)
@@ -65,9 +85,14 @@ def edit_layers(
             suspect |= difference(old, new) > 3
         edit = LayerEdit(page, new_page, old, new, polarity, source, Noise(seed, "palette", index))
         forced = override.at(index, "image", canvas) > 127 if override else None
-        changes = [edit.change(box) for box in redraw.crops(suspect if forced is None else forced)]
-        noise = Noise(seed, "edit", index)
-        return *redraw.apply(photo.values(index), photo.picture(index), changes, forced, noise, callback), new
+        editor, picture = editor_for(edit), photo.picture(index)
+        changes = [edit.change(box) for box in editor.crops(suspect if forced is None else forced)]
+        if changes and (
+            keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and _shows_ink(picture, edit.drawing))
+        ):
+            ink, colour = edit.new_drawing.ink, edit.new_drawing.ink_colour
+            changes = [replace(change, ink=(ink[change.box], colour[change.box])) for change in changes]
+        return *editor.apply(photo.values(index), picture, changes, forced, Noise(seed, "edit", index), callback), new
 
     edited, changed, now = map_batch(count, watch, make)
     return edited, changed, now

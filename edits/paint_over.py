@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..backbones.base import Backbone
 from ..backbones.guided import Strengths
-from ..backbones.small import bundled
+from ..backbones.small import FLOWERS, bundled
 from ..drawing import changes, edges, labelmap, pen, segments
 from ..drawing.cells import find_cells
 from ..drawing.changes import Box
@@ -25,8 +25,10 @@ from ..formats.inputs import ImageInput, broadcast
 from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from ..stages.image import REALISM
-from .redraw import Change, Redraw
+from ..stages.shading import LIGHT, REALISM, Shader
+from .editor import Change, Editor
+from .redraw import Redraw
+from .reshade import Reshade
 
 
 def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
@@ -42,7 +44,9 @@ def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
     return resize_mask(erode(dilate(pen.drop_specks(found, 6), 2), 2), size_of(picture))
 
 
-def _change(box: Box, picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size) -> Change:
+def _change(
+    box: Box, picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size, keep_ink: bool
+) -> Change:
     """The crop's layers without the marks and with them. Thin dark marks are lines, and all others are paint."""
     size, width = size_of(picture), pen.pen_width(canvas)
     dark = marks & (channel_max(colours) < 72)
@@ -66,7 +70,8 @@ def _change(box: Box, picture: np.ndarray, colours: np.ndarray, marks: np.ndarra
         new[inside], coloured = filled.colours[filled.labels[inside]], coloured | inside
     drawn = lines | (labelmap.borders(coloured) & ~dilate(lines, width))
     redrawn = replace(drawing, ink=np.maximum(drawing.ink * ~dilate(coloured, width / 2), drawn * np.uint8(255)))
-    return Change(box, before, before.repainted(redrawn, new, coloured), coloured, coloured | lines, marks | enclosed)
+    after, ink = before.repainted(redrawn, new, coloured), (lines * np.uint8(255), colours) if keep_ink else None
+    return Change(box, before, after, coloured, coloured | lines, marks | enclosed, ink)
 
 
 def paint_over(
@@ -87,8 +92,11 @@ def paint_over(
     """The edited picture, and a mask that is 1 where it changed. `painted` is a marked copy, or the marks alone."""
     photo, layer = ImageInput("image", image), ImageInput("painted", painted, painted_mask, mask_meaning)
     count, canvas = broadcast(photo, layer)
-    model = (backbone or bundled()).model("image")
-    redraw = Redraw(model, canvas, steps, sampling, realism, Strengths(sketch_strength, stroke_strength))
+    model, strengths = (backbone or bundled(FLOWERS)).model("image"), Strengths(sketch_strength, stroke_strength)
+    editor: Editor = Redraw(model, canvas, steps, sampling, realism, strengths)
+    if model.settings.shades:
+        sampling = sampling or model.settings.levels.with_steps(steps)
+        editor = Reshade(Shader(model, sampling, realism, strengths, LIGHT), canvas)
 
     def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
         picture = photo.picture(index)
@@ -98,8 +106,11 @@ def paint_over(
             # Not a copy of the picture, so marks on a plain ground.
             marks = resize_mask(layer.paint(index, sparse=True)[1], canvas)
         colours = resize_nearest(colours, canvas)
-        found = [_change(box, picture[box], colours[box], marks[box], canvas) for box in redraw.crops(marks)]
-        return redraw.apply(photo.values(index), picture, found, None, Noise(seed, "edit", index), callback)
+        found = [
+            _change(box, picture[box], colours[box], marks[box], canvas, model.settings.shades)
+            for box in editor.crops(marks)
+        ]
+        return editor.apply(photo.values(index), picture, found, None, Noise(seed, "edit", index), callback)
 
     edited, changed = map_batch(count, watch, make)
     return edited, changed

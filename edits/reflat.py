@@ -15,7 +15,7 @@ from ..drawing.regions import GAP, find_regions
 from ..drawing.sizes import at_most, resize, resize_mask, resize_nearest, size_of
 from ..samplers.noise import Noise
 from ..stages.proposal import propose
-from .redraw import Change
+from .editor import Change
 
 # A region is a new or an erased shape if this share of its border is, and is redrawn from the second share.
 _OWN_OUTLINE, _TOUCHED_OUTLINE = 0.5, 0.1
@@ -42,6 +42,9 @@ class LayerEdit:
     @cached_property
     def new_drawing(self) -> Drawing:
         return self.drawing if self.new_page is self.page else reading.read(self.new_page, self.polarity)
+
+    def pages(self) -> tuple[tuple[Drawing, np.ndarray], tuple[Drawing, np.ndarray]]:
+        return (self.drawing, self.palette), (self.new_drawing, self.new_palette)
 
     def change(self, box: Box) -> Change:
         """What the edit does within one crop."""
@@ -101,8 +104,11 @@ class LayerEdit:
         free = np.zeros(canvas, bool)
         free[box] = shapes > 0
         known = Layers.from_palette(self.new_drawing, self.new_palette, model.settings.sizing.working_size(canvas))
-        settled = known.labels * ~resize_mask(free, known.size, 0)
-        rough = propose(model, self.new_drawing, settled, known.colours, self.noise)
+        count, new = len(known.colours), resize_mask(free, known.size, 0)
+        labels = np.where(new, labelmap.components(new) + np.int32(count - 1), known.labels)
+        colours = np.pad(known.colours, ((0, max(0, labels.max() + 1 - count)), (0, 0)))
+        layers = Layers(self.new_drawing, labels, colours, settled=np.arange(len(colours)) < count)
+        rough = propose(model, layers, self.noise)
         self.new_palette[free] = labelmap.flatten(resize(rough, canvas)[box], shapes)[shapes > 0]
 
 

@@ -8,7 +8,7 @@ from comfy import model_management
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor, nn
 
-from ..backbones.small import SmallNetworks
+from ..backbones.small import DefaultNetworks
 from ..networks.device import Placement
 
 # float16 is left out, as the networks are trained with bfloat16's range. `--fp16-unet` still asks for it.
@@ -44,5 +44,5 @@ def handed_on(result: Any) -> Any:
 
 
 @cache
-def managed_bundled() -> SmallNetworks:
-    return SmallNetworks(place=ManagedPlacement())
+def managed_bundled(subject: str = "") -> DefaultNetworks:
+    return DefaultNetworks(subject=subject, place=ManagedPlacement())

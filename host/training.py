@@ -36,7 +36,7 @@ def _job(folder: str, name: str, minutes: float, stages: Sequence[str], seed: in
     return Job([source], out, stages, minutes, seed=seed, cache=cache, full_precision=place.dtype == torch.float32)
 
 
-def _train(job: Job, folders: list[list[Picture]], place: Placement, watch: NodeProgress) -> dict[str, list[float]]:
+def _train(job: Job, folders: list[list[Picture]], place: Placement, callback: NodeProgress) -> dict[str, list[float]]:
     left = job.unfinished()
     next_preview = 0.0
 
@@ -49,7 +49,7 @@ def _train(job: Job, folders: list[list[Picture]], place: Placement, watch: Node
             return report.samples(network, folders, Placement(place.device, torch.float32))
 
         due = time.monotonic() > next_preview
-        watch((left.index(architecture.stage) + progress.share(config)) / len(left), preview if due else None)
+        callback((left.index(architecture.stage) + progress.share(config)) / len(left), preview if due else None)
         next_preview = time.monotonic() + _PREVIEW_SECONDS if due else next_preview
 
     model_management.unload_all_models()
@@ -68,11 +68,11 @@ def train_in_comfyui(
     folder: str, name: str, minutes: float, stages: Sequence[str], seed: int
 ) -> tuple[SmallNetworks, Tensor, Tensor]:
     """The trained backbone, the loss plot and samples. A job that is finished gives them again, with no training."""
-    watch, place = NodeProgress(always_preview=True), ManagedPlacement()
+    callback, place = NodeProgress(always_preview=True), ManagedPlacement()
     job = _job(folder, name, minutes, stages, seed, place)
 
     def on_picture(done: int, total: int) -> None:
-        watch(done / total, None)
+        callback(done / total, None)
 
     if job.finished():
         folders, losses = recall(job, on_picture)
@@ -80,7 +80,7 @@ def train_in_comfyui(
         raise ValueError(f"ComfyUI's input folder has no folder {folder!r}. Make it, and put your pictures in it.")
     else:
         folders = load_folders(job, on_picture)
-        losses = _train(job, folders, place, watch)
+        losses = _train(job, folders, place, callback)
     backbone = SmallNetworks({stage: job.result(stage) for stage in stages}, place=place)
     plot = torch.from_numpy(report.loss_plot(losses))[None] / 255 if losses else _caption("The checkpoints are gone.")
     if not folders:

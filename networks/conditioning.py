@@ -25,6 +25,10 @@ class Conditioning:
     """(N, 1, H, W): the palette's regions, and 0 where it is unpainted."""
     features: Tensor | None = None
     """(N, C, H, W): whatever else a backbone derives from the layers."""
+    light: Tensor | None = None
+    """(N, 2): toward the light, for a network that can be told so."""
+    designed: Tensor | None = None
+    """(N,), for such a network: 1 to shade as a designer's renders are shaded, and 0 as inflated shapes are."""
     origin: Tensor | None = None
     """The state y, once a run has worked it out."""
 

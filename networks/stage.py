@@ -14,9 +14,13 @@ class StageNetwork(nn.Module):
         super().__init__()
         self.architecture, self.stage = architecture, STAGES[architecture.stage]
         self.schedule = Schedule(architecture.schedule)
-        inputs = self.stage.channels + self.stage.takes_ink + (3 if self.stage.takes_palette else 2)
-        labels = 14 + len(architecture.subjects)
+        inputs, labels = self.widths_in()
         self.unet = UNet(inputs, self.stage.channels, labels, architecture.widths, architecture.attention)
+
+    def widths_in(self) -> tuple[int, int]:
+        """How many channels the UNet takes, and how many numbers beside them."""
+        layers = self.stage.takes_ink + (3 if self.stage.takes_palette else 2)
+        return self.stage.channels + layers, 14 + len(self.architecture.subjects)
 
     def origin(self, given: Conditioning) -> Tensor:
         """y, where the bridge starts: a blank page, or the sketch over the palette. An absent palette is mid-grey."""
@@ -55,9 +59,12 @@ class StageNetwork(nn.Module):
         position = torch.stack(torch.meshgrid(*axes, indexing="ij")).expand(len(ink), -1, -1, -1)
         return [ink, position] if self.stage.takes_ink else [position]
 
+    def _style(self, given: Conditioning) -> Tensor:
+        return given.intensity * 10
+
     def _labels(self, sigma: Tensor, given: Conditioning) -> Tensor:
         level = sigma.log()[:, None] / 2
         phases = level * torch.arange(1, 5, device=sigma.device)
-        flags = torch.stack([given.has_ink, given.has_palette, given.concatenated, given.intensity * 10], 1)
+        flags = torch.stack([given.has_ink, given.has_palette, given.concatenated, self._style(given)], 1)
         subject = given.subject[:, None] == torch.arange(1 + len(self.architecture.subjects), device=sigma.device)
         return torch.cat([level, phases.sin(), phases.cos(), flags, subject], 1)

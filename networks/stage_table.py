@@ -19,6 +19,8 @@ class Architecture:
     spread: float
     """The standard deviation of x0 - y, which sets the preconditioning."""
     subjects: tuple[str, ...] = ()
+    look: str = "photo"
+    """Or "illustration", whose networks see the drawing's form, and leave the ink to its own layer."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Stage:
     small: Levels
     stock: Levels
     diss: Levels
+    illustration: Levels | None
     """How each kind of backbone samples this stage."""
     architecture: Architecture
     """What the trainer builds. The rest is how it trains that."""
@@ -51,6 +54,7 @@ STAGES = {
         small=Levels(Sampling(16, eta=1.0, second_order=True), first=(3.0, _TOP), last=0.15, focus=3.0),
         stock=Levels(Sampling(8, second_order=True), first=(0.42, 14.6), last=0.3),
         diss=Levels(Sampling(10, second_order=True), first=(0.5, _TOP), last=0.3),
+        illustration=None,
         architecture=Architecture("sketch", 64, (48, 96, 160), True, "linear", 0.05, 40.0, 0.7),
         batch=32,
         time_share=0.3,
@@ -64,6 +68,7 @@ STAGES = {
         # This draft must keep to the sketch, so it starts lower than a picture from nothing does.
         stock=Levels(Sampling(6, second_order=True), first=(0.42, 6.0), last=0.5),
         diss=Levels(Sampling(10, second_order=True), first=(0.5, _TOP), last=0.3),
+        illustration=Levels(Sampling(8, second_order=True), first=(_TOP, _TOP), last=1.0),
         architecture=Architecture("palette", 64, (32, 64, 128, 160), True, "bridge", 0.1, 120.0, PICTURE_SPREAD),
         batch=32,
         time_share=0.2,
@@ -77,6 +82,7 @@ STAGES = {
         # The default realism then starts at sigma 3.5, where img2img starts at a denoise of about 0.7.
         stock=Levels(Sampling(8, second_order=True), first=(0.42, 14.6), last=0.15),
         diss=Levels(Sampling(20, second_order=True), first=(0.5, _TOP), last=0.03),
+        illustration=Levels(Sampling(1), first=(_TOP, _TOP), last=12.0),
         architecture=Architecture("image", 256, (48, 96, 160, 192), False, "bridge", 0.1, 20.0, 0.25),
         batch=6,
         time_share=0.5,

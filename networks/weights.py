@@ -11,10 +11,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor
 
+from .illustration import network_for
 from .stage import StageNetwork
 from .stage_table import Architecture
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no `look` in its architecture, and so takes the default."""
 BUNDLED = Path(__file__).parent.parent / "weights"
 Settings = TypeVar("Settings")
 
@@ -87,9 +89,9 @@ def load_stage(path: Path, stage: str, precision: torch.dtype) -> StageNetwork:
     architecture = read_architecture(path, stage)
     try:
         with torch.device("meta"):
-            network = StageNetwork(architecture)
+            network = network_for(architecture)
         network.load_state_dict(read_tensors(path), assign=True)
-    except (RuntimeError, ValueError, IndexError) as error:
+    except (RuntimeError, ValueError, LookupError) as error:
         raise _damaged(path, "its tensors do not fit the network that its metadata describes") from error
     network.to(dtype=precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.eval().requires_grad_(False)

@@ -5,7 +5,7 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..backbones.diss import Diss
-from ..backbones.small import SmallNetworks
+from ..backbones.small import FLOWERS, SmallNetworks
 from ..host import folders
 from ..host.memory import ManagedPlacement
 from ..host.sd15 import SD15
@@ -73,8 +73,8 @@ class SketchbridgeWeights(io.ComfyNode):
                 ),
                 c.choice(
                     "subject",
-                    [ANY_SUBJECT, *folders.known_subjects()],
-                    "A subfolder's name from training. It applies to each stage that knows it.",
+                    list(dict.fromkeys([ANY_SUBJECT, FLOWERS, *folders.known_subjects()])),
+                    "(any) is the illustration look, and flowers are photographic. Others come from your training.",
                 ),
             ],
             outputs=[_output()],

@@ -5,21 +5,28 @@ from typing import Any
 
 from comfy_api.latest import io
 
+from ..drawing.form import LIGHTS
 from ..drawing.marks import MASK_MEANINGS
 from ..drawing.reading import POLARITIES
 from ..host.memory import handed_on, managed_bundled
 from ..host.progress import NodeProgress
 from ..host.sampler import sampling_from
-from ..stages.image import REALISM
+from ..stages.shading import KEEP_INK, REALISM
 
 CATEGORY = "Sketchbridge"
 Backbone = io.Custom("SKETCHBRIDGE_BACKBONE")
 
 
+def optional(widget: Any) -> Any:
+    """A workflow that was saved before the widget existed still runs."""
+    widget.optional = True
+    return widget
+
+
 def advanced(widget: Any) -> Any:
     """Optional, and folded away where the front end can do so. ComfyUI 0.3.64 takes no `advanced` argument."""
-    widget.optional, widget.extra_dict = True, {"advanced": True}
-    return widget
+    widget.extra_dict = {"advanced": True}
+    return optional(widget)
 
 
 def found_by(schema: io.Schema, *words: str) -> io.Schema:
@@ -68,7 +75,9 @@ def steps() -> Any:
 
 
 def realism() -> Any:
-    return number("realism", REALISM, 1, "0 stays close to the flat layers. 1 gives the backbone the most freedom.")
+    return number(
+        "realism", REALISM, 1, "0 stays close to the flats. 1 gives the deepest shading, or the most freedom."
+    )
 
 
 def strengths() -> list[Any]:
@@ -105,9 +114,18 @@ def first_item() -> Any:
     )
 
 
-def drawn_by() -> list[Any]:
+def look() -> list[Any]:
+    tooltip = "Lay the sketch's own ink on the picture. Auto does so in the illustration look."
+    widgets = (
+        choice("keep_ink", KEEP_INK, tooltip),
+        choice("light", list(LIGHTS), "In the illustration look, where the light is."),
+    )
+    return list(map(optional, widgets))
+
+
+def drawn_by(default: str = "the bundled illustration look does") -> list[Any]:
     return [
-        Backbone.Input("backbone", optional=True, tooltip="What draws. Without it, the bundled flower weights do."),
+        Backbone.Input("backbone", optional=True, tooltip=f"What draws. Without it, {default}."),
         io.Sampler.Input(
             "sampler", optional=True, tooltip="A BridgeSampler, in place of the stage's own steps and solver."
         ),

@@ -4,8 +4,10 @@ from typing import Any
 
 from comfy_api.latest import io
 
+from ..backbones.small import FLOWERS
 from ..edits.edit_layers import edit_layers
 from ..edits.paint_over import paint_over
+from ..host.memory import managed_bundled
 from . import common as c
 
 
@@ -43,6 +45,7 @@ class SketchbridgeEditLayers(io.ComfyNode):
                 c.advanced(c.steps()),
                 *c.strengths(),
                 *c.reading(),
+                *c.look(),
             ],
             outputs=[*_outputs(), c.image_output("palette", "The flats after the edit, for the next one.")],
         )
@@ -64,7 +67,7 @@ class SketchbridgePaintOver(io.ComfyNode):
                 c.image("image", "The picture without the marks."),
                 c.image("painted", "The picture with marks on it, or the marks alone with their mask."),
                 c.seed(),
-                *c.drawn_by(),
+                *c.drawn_by("the bundled flower weights do"),
                 c.mask_of("painted"),
                 c.advanced(c.realism()),
                 c.advanced(c.steps()),
@@ -75,8 +78,8 @@ class SketchbridgePaintOver(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, **inputs: Any) -> io.NodeOutput:
-        return c.draw(paint_over, **inputs)
+    def execute(cls, backbone: Any = None, **inputs: Any) -> io.NodeOutput:
+        return c.draw(paint_over, backbone or managed_bundled(FLOWERS), **inputs)
 
 
 NODES = [SketchbridgeEditLayers, SketchbridgePaintOver]

@@ -7,7 +7,7 @@ from comfy_api.latest import io
 from ..drawing.regions import GAP
 from ..formats.batches import MAX_BATCH
 from ..stages.image import render
-from ..stages.palette import colour_flats
+from ..stages.palette import UNDABBED, colour_flats
 from ..stages.sketch import INTENSITY, draw_sketch
 from . import common as c
 
@@ -34,7 +34,7 @@ class SketchGen(io.ComfyNode):
                     0.005,
                 ),
                 c.integer("batch_size", 1, 1, MAX_BATCH, "How many sketches."),
-                *c.drawn_by(),
+                *c.drawn_by("the bundled flower weights do"),
                 c.first_item(),
             ],
             outputs=[c.image_output("sketch", "Dark lines on white.")],
@@ -88,6 +88,14 @@ class Sketch2Palette(io.ComfyNode):
                 *c.reading(),
                 c.first_item(),
                 c.mask_of("swatch_image"),
+                c.optional(
+                    c.choice(
+                        "undabbed",
+                        UNDABBED,
+                        "What a region with no dab gets. Auto is your own colours, unless there are no "
+                        "dabs, or swatches, studies or a backbone ask for proposals.",
+                    )
+                ),
             ],
             outputs=[
                 c.image_output("palette", "Flat regions that a bucket tool can refill."),
@@ -131,6 +139,7 @@ class Palette2RGB(io.ComfyNode):
                 ),
                 *c.reading(),
                 c.first_item(),
+                *c.look(),
             ],
             outputs=[c.image_output("image", "The finished picture.")],
         )

@@ -70,7 +70,8 @@ class Pull:
 
 def colour_pull(reference: Tensor, labels: Tensor, weight: Tensor, strength: Tensor, axes: Tensor | None) -> Pull:
     """Pulls each region's mean toward the reference's, along the (C, 3) `axes` that carry colour if they are known."""
-    means = region_means(F.interpolate(labels.float(), reference.shape[2:], mode="nearest-exact").long(), weight)
+    labels = F.interpolate(labels.float(), reference.shape[2:], mode="nearest-exact")
+    means = region_means(labels.unique(return_inverse=True)[1], weight)
     if axes is None:
         return Pull(reference, means, strength)
     projection = (axes @ torch.linalg.pinv(axes)).to(reference)

@@ -12,7 +12,8 @@ from ..backbones.small import bundled
 from ..drawing.layers import Layers
 from ..drawing.matching import match_colours
 from ..drawing.reading import Drawing
-from ..drawing.sizes import resize_picture
+from ..drawing.shading import with_ink
+from ..drawing.sizes import resize_nearest, resize_picture
 from ..formats.batches import map_batch
 from ..formats.inputs import broadcast, optional_input
 from ..formats.tensors import to_array
@@ -22,8 +23,7 @@ from ..samplers.guidance import colour_strength
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
 from .palette import complete_strokes
-
-REALISM = 0.6
+from .shading import LIGHT, REALISM, Shader, check_look
 
 
 def _draw(
@@ -62,6 +62,8 @@ def render(
     polarity: str = "auto",
     mask_meaning: str = "auto",
     first_item: int = 0,
+    keep_ink: str = "auto",
+    light: str = LIGHT,
     backbone: Backbone | None = None,
     sampling: Sampling | None = None,
     watch: Callback = no_callback,
@@ -71,6 +73,7 @@ def render(
     colours = optional_input("palette", palette, palette_mask, mask_meaning)
     if not lines and not colours:
         raise ValueError("There is nothing to render. Connect a sketch, a palette or both.")
+    check_look(keep_ink, light)
     count, canvas = broadcast(lines, colours)
     backbone = backbone or bundled()
     model = backbone.model("image")
@@ -82,12 +85,19 @@ def render(
         drawing = lines.drawing(index) if lines else Drawing.empty(size)
         paint = colours.paint(index, sparse=False) if colours else None
         if paint and paint[1].all():
-            layers = Layers.from_palette(drawing, paint[0], size)
+            full = paint[0]
+            layers = Layers.from_palette(drawing, full, size)
         else:
             noise = Noise(seed, "palette", first_item + index)
             flats = complete_strokes(backbone.model("palette"), drawing, paint, noise, subtask(callback, 0, 2))
-            layers, callback = flats.resized(size), subtask(callback, 1, 2)
+            full, layers, callback = flats.palette, flats.resized(size), subtask(callback, 1, 2)
         noise = Noise(seed, "image", first_item + index)
-        return (resize_picture(_draw(model, layers, sampling, realism, strengths, noise, callback), canvas),)
+        if model.settings.shades:
+            shader = Shader(model, sampling, realism, strengths, light)
+            picture = shader(layers, resize_nearest(full, canvas), noise, callback)
+        else:
+            picture = resize_picture(_draw(model, layers, sampling, realism, strengths, noise, callback), canvas)
+        inked = lines and (keep_ink == "on" or (keep_ink == "auto" and model.settings.shades))
+        return (with_ink(picture, drawing.ink, drawing.ink_colour) if inked else picture,)
 
     return map_batch(count, watch, make)[0]

@@ -7,14 +7,15 @@ import numpy as np
 from torch import Tensor
 
 from ..backbones.base import Backbone, Model
-from ..backbones.small import bundled
-from ..drawing import labelmap, proposal, regions
+from ..backbones.small import DefaultNetworks, bundled
+from ..drawing import proposal, regions
 from ..drawing import swatches as swatch
 from ..drawing.colour import dark_on_white
 from ..drawing.dabs import Dabs, find_dabs
 from ..drawing.flatting import Flats, flat
 from ..drawing.layers import Layers
 from ..drawing.marks import Paint
+from ..drawing.open_shapes import with_open_shapes
 from ..drawing.reading import Drawing
 from ..drawing.sizes import resize_nearest
 from ..formats.batches import map_batch
@@ -52,10 +53,11 @@ def flats(
     callback: Callback = no_callback,
 ) -> Layers:
     """Give each region that is not settled one colour of the model's, or the swatch that suits it."""
+    found = with_open_shapes(found, drawing)
     labels, colours = found.labels, found.colours.copy()
     if len(free := np.flatnonzero(~found.settled[1:]) + 1):
-        known = labelmap.paint(np.arange(len(colours), dtype=np.int32) * found.settled, labels)
-        rough = propose(model, drawing, known, colours, noise, sampling, callback)
+        known = Layers(drawing, labels, colours, settled=found.settled, background=found.background)
+        rough = propose(model, known, noise, sampling, callback)
         proposed = proposal.proposed_colours(labels, rough)[free]
         proposed = proposal.legible(proposed, found.background[free], drawing.usual_colour)
         colours[free] = proposed if swatches is None or not len(swatches) else swatch.snap(proposed, swatches)
@@ -104,7 +106,8 @@ def colour_flats(
     card = optional_input("swatch_image", swatch_image, swatch_image_mask, mask_meaning)
     count, _ = broadcast(lines, paint, studies=studies, swatch_image=card.count if card else 1)
     typed = swatch.from_text(swatches)
-    asks_for_proposals = backbone is not None or studies > 1 or len(typed) > 0 or card is not None
+    backbone = backbone or bundled()
+    asks_for_proposals = not isinstance(backbone, DefaultNetworks) or studies > 1 or len(typed) > 0 or card is not None
     inputs = max(lines.count, paint.count if paint else 1)
 
     @lru_cache(1)
@@ -125,7 +128,7 @@ def colour_flats(
         drawing, (found, rest) = lines.drawing(index), prepared(index % inputs)
         layers = Layers(drawing, found.labels, found.colours)
         if rest == PROPOSALS:
-            model, noise = (backbone or bundled()).model("palette"), Noise(seed, "palette", first_item + index)
+            model, noise = backbone.model("palette"), Noise(seed, "palette", first_item + index)
             allowed = np.vstack([typed, swatch.from_picture(*card.paint(index, sparse=False))]) if card else typed
             layers = flats(model, drawing, found, noise, sampling, allowed, callback)
         return layers.palette, dark_on_white(drawing.ink)

@@ -85,9 +85,12 @@ def analytic(checkpoint):
     return analytic_sd15(checkpoint)
 
 
-@pytest.fixture(params=["bundled", "SD-v1.5"])
+@pytest.fixture(params=["flowers", "SD-v1.5"])
 def backbone(request):
-    return None if request.param == "bundled" else request.getfixturevalue("analytic")
+    """Each kind that draws its picture whole. The illustration look has tests of its own."""
+    from sketchbridge.backbones.small import FLOWERS, bundled
+
+    return bundled(FLOWERS) if request.param == "flowers" else request.getfixturevalue("analytic")
 
 
 @pytest.fixture

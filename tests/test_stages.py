@@ -9,10 +9,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchbridge import api
 from sketchbridge.backbones.base import conditioning_of
-from sketchbridge.backbones.guided import GuidedSampler
+from sketchbridge.backbones.guided import GuidedSampler, Strengths
 from sketchbridge.benchmark.cost import measured
 from sketchbridge.benchmark.measures import colour_error, distance
+from sketchbridge.drawing.layers import Layers
 from sketchbridge.drawing.morphology import dilate
+from sketchbridge.drawing.reading import read
+from sketchbridge.networks.conditioning import Conditioning
 from sketchbridge.networks.stage_table import STAGES
 from sketchbridge.samplers.loop import sample
 from sketchbridge.samplers.noise import Noise
@@ -35,7 +38,7 @@ def test_the_same_seed_gives_the_same_picture(backbone):
 
 
 def test_the_bundled_cascade_takes_thirty_passes():
-    weights = api.SmallNetworks()
+    weights = api.SmallNetworks(subject="flowers")
     with measured(torch.device("cpu"), [weights.model(stage).network for stage in STAGES]) as cost:
         sketch = api.draw_sketch(256, 256, backbone=weights)
         api.render(sketch, api.colour_flats(sketch, backbone=weights)[0], backbone=weights)
@@ -70,6 +73,13 @@ def test_the_sketch_sets_the_shapes(backbone):
         change = cv2.absdiff(*(render(lines, plain, backbone=backbone) for lines in (sketch, None))).mean(-1)
         near = dilate(sketch[..., 0] < 128, 4)
         assert change[near].mean() > 2 * change[~near].mean()
+
+
+def test_a_line_inside_a_flat_shows_in_the_picture(backbone):
+    """No colour changes at it, so a model would let it go: a stock one is pulled to it, and ours see it creased."""
+    plain, line = np.full_like(PALETTE, (200, 170, 110)), SKETCH[..., 0] < 128
+    pictures = np.mean([render(palette=plain, seed=seed, backbone=backbone) for seed in range(3)], (0, 3))
+    assert pictures[dilate(line, 12) & ~dilate(line, 7)].mean() - pictures[line].mean() > 3.5
 
 
 def test_five_realism_settings_are_ordered(backbone):
@@ -116,8 +126,20 @@ def test_painted_areas_hold_and_the_rest_varies(backbone):
 
 
 def test_concatenation_can_end_early():
-    whole, half, none = (render(concat_until=share) for share in (1, 0.5, 0))
+    whole, half, none = (
+        render(concat_until=share, backbone=api.SmallNetworks(subject="flowers")) for share in (1, 0.5, 0)
+    )
     assert distance(whole, half) > 0.1 and distance(half, none) > 0.1
+
+
+def test_a_batch_holds_items_and_guidance_passes(backbone):
+    model, strengths = backbone.model("image"), Strengths(sketch=1.5, stroke=0.8)
+    pages = [(shapes(128, 2), flat_shapes(128)), (shapes(128, 2)[::-1], flat_shapes(128)[::-1, :, ::-1])]
+    items = [model.condition(Layers.from_palette(read(lines.copy()), flats.copy())) for lines, flats in pages]
+    together = GuidedSampler(model, Conditioning.cat(items), strengths=strengths).sample(Noise(0, "image"))
+    for index, item in enumerate(items):
+        (alone,) = GuidedSampler(model, item, strengths=strengths).sample(Noise(0, "image", index))
+        assert distance(together[index], alone) < 1 < distance(together[1 - index], alone)
 
 
 def test_the_loop_never_waits_for_the_device(backbone):
@@ -128,7 +150,7 @@ def test_the_loop_never_waits_for_the_device(backbone):
             seen.add(operation.overloadpacket.__name__)
             return operation(*args, **kwargs or {})
 
-    seen, model = set(), (backbone or api.SmallNetworks()).model("image")
+    seen, model = set(), backbone.model("image")
     given = conditioning_of(255 - SKETCH[..., 0], PALETTE, np.ones((384, 384), np.int32))
     run = GuidedSampler(model, given, api.Sampling(4, 1.0))
     add_noise = Noise(0, "image").predrawn(run.origin, run.sigmas, 1.0)

@@ -77,5 +77,6 @@ def draw() -> None:
     sketch, hints = (
         api.load_image(ROOT / "example_pictures" / f"sketchbridge_{name}.png") for name in ("lines", "dabs")
     )
-    picture = api.render(sketch, api.colour_flats(sketch, 5, hints=hints)[0], 5)
+    flowers = api.SmallNetworks(subject="flowers")
+    picture = api.render(sketch, api.colour_flats(sketch, 5, hints=hints, backbone=flowers)[0], 5, backbone=flowers)
     api.save_image(picture, ROOT / "example_pictures" / "sketchbridge_picture.png")

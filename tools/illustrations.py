@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from .. import api
+from ..backbones.small import FLOWERS, bundled
 from ..formats.files import open_rgb
 from .server import ROOT
 
@@ -22,7 +23,7 @@ def save_grid(layers: Sequence[Tensor | np.ndarray], path: Path, side: int = 200
     grid.save(path, quality=85)
 
 
-def _cascade(seed: int, subject: str = "") -> list[Tensor]:
+def _cascade(seed: int, subject: str = FLOWERS) -> list[Tensor]:
     backbone = api.SmallNetworks(subject=subject)
     sketch = api.draw_sketch(seed=seed, backbone=backbone)
     palette = api.colour_flats(sketch, seed, backbone=backbone)[0]
@@ -40,22 +41,23 @@ def illustrate(anew: bool) -> None:
         for name in ("lines", "more_lines", "drawing", "picture", "marks", "recolour", "dabs")
     )
     flats, layers = api.colour_flats(lines, 5, hints=dabs)[0], api.extract(picture)
-    edited = api.edit_layers(picture, lines, flats, new_sketch=more, new_palette=recolour)
+    shaded = api.render(lines, flats, 5)
+    edited = api.edit_layers(shaded, lines, flats, new_sketch=more, new_palette=recolour)
     noised = api.truncate_condition(flats, 0.1)
     strips: dict[str, Sequence[Tensor | np.ndarray]] = {
         "SketchGen": [api.draw_sketch(seed=seed) for seed in range(3)],
         "Sketch2Palette": [lines, open_rgb(files["dabs"]), flats],
         "Palette2RGB": [flats, *(api.render(lines, flats, 1, realism=realism) for realism in (0.1, 0.6, 1))],
         "BridgeSampler": [api.draw_sketch(sampling=api.Sampling(steps, 1.0)) for steps in (3, 8, 30)],
-        "ConditionTruncation": [flats, noised, api.render(lines, noised, 1)],
+        "ConditionTruncation": [flats, noised, api.render(lines, noised, 1, backbone=bundled(FLOWERS))],
         "RealismControl": [picture, layers[1]],
         "SketchbridgeSD15": [lines, 1 - lines],
         "SketchbridgeExtract": [picture, *layers],
         "SketchbridgeSplit": [drawing, *api.split(drawing)],
         "SketchbridgeOverlay": [api.overlay(picture, lines), api.overlay(flats, lines, style="half black")],
-        "SketchbridgeEditLayers": [picture, api.overlay(edited[2], more), *edited[:2]],
+        "SketchbridgeEditLayers": [shaded, api.overlay(edited[2], more), *edited[:2]],
         "SketchbridgePaintOver": [picture, open_rgb(files["marks"]), *api.paint_over(picture, marks)],
-        "SketchbridgeWeights": [_cascade(0, subject)[2] for subject in ("daisy", "sunflowers")],
+        "SketchbridgeWeights": [_cascade(0, subject)[2] for subject in ("", "daisy", "sunflowers")],
         "SketchbridgeTunedBridge": [lines, flats],
         "SketchbridgeDiSS": [lines, open_rgb(files["strokes"])],
         "SketchbridgeSaveLayers": [lines, flats, picture],
@@ -65,7 +67,7 @@ def illustrate(anew: bool) -> None:
         save_grid(strips[path.stem], path)
     if not anew:
         return
-    save_grid([drawing, flats, picture, edited[0]], ROOT / "docs" / "images" / "drawing.jpg", 256)
+    save_grid([drawing, flats, shaded, edited[0]], ROOT / "docs" / "images" / "drawing.jpg", 256)
     save_grid(
         [layer for seed in range(16) for layer in _cascade(seed)], ROOT / "docs" / "images" / "seeds.jpg", 128, 12
     )

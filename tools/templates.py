@@ -92,6 +92,9 @@ class Graph:
         """The example's dabs are in its drawing, so that they leave with it."""
         return self.layer("sketch", "drawing")
 
+    def flowers(self, group: str = "Weights") -> tuple[Node, int]:
+        return self.add(group, "SketchbridgeWeights", subject="flowers")[0]
+
     def generated(self, **backbone: Any) -> Inputs:
         return {"sketch": self.stage("1. Sketch", "SketchGen", seed=_SEED, **backbone)[0]}
 
@@ -108,7 +111,8 @@ def template(note: str) -> Callable[[Callable[[Graph], None]], None]:
 
 @template("Press Run. Each stage has its own seed: change one, and the stages before it stay as they are.")
 def cascade(g: Graph) -> None:
-    g.finish(g.generated())
+    backbone = g.flowers()
+    g.finish(g.generated(backbone=backbone), backbone=backbone)
 
 
 @template(
@@ -186,7 +190,8 @@ def sampler_and_truncation(g: Graph) -> None:
     sketch = g.drawing()
     noised = g.stage("Noised flats", "ConditionTruncation", image=g.flats(sketch)[0])
     sampler = g.add("Sampler", "BridgeSampler", steps=6, eta=1.0)
-    g.stage("3. Picture", "Palette2RGB", _NAME, **sketch, palette=noised[0], sampler=sampler[0], seed=_SEED)
+    layers: Inputs = {**sketch, "palette": noised[0], "sampler": sampler[0], "backbone": g.flowers("Sampler")}
+    g.stage("3. Picture", "Palette2RGB", _NAME, **layers, seed=_SEED)
 
 
 @template(

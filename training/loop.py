@@ -109,7 +109,8 @@ def fit(
     schedules = [LambdaLR(optimiser, rate) for optimiser in optimisers]
     averages = [progress.average[name] for name in learnt]
     keys = ([(config.seed, step, item) for item in range(rank, config.batch, world)] for step in count(progress.step))
-    batches = iter(DataLoader(_Examples(objective), batch_sampler=keys, num_workers=config.workers))
+    pinned = config.workers > 0 and device.type == "cuda"
+    batches = iter(DataLoader(_Examples(objective), batch_sampler=keys, num_workers=config.workers, pin_memory=pinned))
     model = nn.parallel.DistributedDataParallel(objective) if world > 1 else objective
 
     def save() -> None:
@@ -121,7 +122,7 @@ def fit(
     saved = time.monotonic()
     while progress.share(config) < 1:
         started = time.monotonic()
-        batch = {name: values.to(device) for name, values in next(batches).items()}
+        batch = {name: values.to(device, non_blocking=pinned) for name, values in next(batches).items()}
         with torch.autocast(device.type, config.precision, enabled=config.precision != torch.float32):
             losses = model(batch)
         total = torch.stack(list(losses.values())).sum()

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..backbones.base import conditioning_of
 from ..backbones.guided import GuidedSampler
-from ..backbones.small import SmallModel
+from ..backbones.small_models import PhotoModel
 from ..drawing.sizes import resize
 from ..formats.tensors import to_tensor
 from ..networks.device import Placement
@@ -27,7 +27,7 @@ _PANEL = 160, 512
 
 def samples(network: StageNetwork, folders: Sequence[Sequence[Picture]], place: Placement) -> Tensor:
     """Four training examples above the network's own drawings for them, as pixels. Always the same four."""
-    model, stage, tiles = SmallModel(network, "", place), network.stage, []
+    model, stage, tiles = PhotoModel(network, "", place), network.stage, []
     for item in range(4):
         random = np.random.default_rng(item)
         target, ink, palette = example(choose(folders, random), network.architecture, False, random)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from einops import rearrange
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..networks.conditioning import Conditioning
 from ..networks.stage import StageNetwork
@@ -18,9 +18,7 @@ from .critic import Critic
 from .examples import Example, choose, example, noise_like
 from .folder import Picture
 from .loop import Objective
-
-if not hasattr(torch.optim, "Muon"):
-    raise ImportError(f"Training needs torch 2.9 or later, but this is torch {torch.__version__}. Update it.")
+from .optimisers import unet_optimisers
 
 
 class StageObjective(Objective):
@@ -33,19 +31,9 @@ class StageObjective(Objective):
         self.critic = Critic(features) if self.network.stage.takes_palette else None
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
-        """Muon for the inner convolutions, which it trains several times faster here; AdamW for the rest."""
-        unet, rate = self.network.unet, 8e-4 if self.critic else 1.5e-3
-        inner = [
-            p for p in unet.parameters() if p.ndim == 4 and p is not unet.enter.weight and p is not unet.leave.weight
-        ]
-        rest = [p for p in unet.parameters() if not any(p is q for q in inner)]
-        groups = [{"params": rest, "lr": rate}]
         if self.critic:
-            groups.append({"params": list(self.critic.judges.parameters()), "lr": 6e-4, "betas": (0.3, 0.99)})
-        return [
-            _ConvolutionMuon(inner, rate, momentum=0.8 if self.critic else 0.95),
-            torch.optim.AdamW(groups, betas=(0.8, 0.99), weight_decay=0, fused=True),
-        ]
+            return unet_optimisers(self.network.unet, 8e-4, self.critic.judges)
+        return unet_optimisers(self.network.unet, 1.5e-3)
 
     def on(self, device: torch.device) -> "StageObjective":
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -91,18 +79,3 @@ class StageObjective(Objective):
         if self.critic:
             return {"squared error": 0.5 * squared, **self.critic(drawn, target)}
         return {"squared error": squared}
-
-
-class _ConvolutionMuon(torch.optim.Muon):
-    """torch's Muon takes only matrices, so it is given views of the channels-last kernels."""
-
-    def __init__(self, kernels: list[nn.Parameter], rate: float, momentum: float) -> None:
-        self.kernels = kernels
-        self.matrices = [kernel.detach().permute(0, 2, 3, 1).view(len(kernel), -1) for kernel in kernels]
-        super().__init__(self.matrices, rate, weight_decay=0.03, momentum=momentum, adjust_lr_fn="match_rms_adamw")
-
-    def step(self, closure: Any = None) -> Any:
-        for kernel, matrix in zip(self.kernels, self.matrices, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = kernel.grad.permute(0, 2, 3, 1).flatten(1)
-        super().step()

@@ -1,0 +1,53 @@
+"""What a drawing's lines and regions tell of its form: where the ground is, and how far each edge is."""
+
+import math
+
+import cv2
+import numpy as np
+
+from . import labelmap
+from .morphology import dilate, distance_to
+
+Light = tuple[float, float]
+"""The unit vector (x, y) toward the light, with y running down the page."""
+LIGHTS: dict[str, Light] = {
+    name: (math.cos(turn * math.pi / 4), math.sin(turn * math.pi / 4))
+    for turn, name in enumerate(
+        ("upper left", "top", "upper right", "right", "lower right", "bottom", "lower left", "left"), 5
+    )
+}
+FORM_CHANNELS, GROUND = 6, 0
+# A colour that holds less of the page's rim is one of several in a full scene, and is shaded like the others.
+_GROUND_SHARE = 1 / 3
+_FARTHEST = 128
+
+
+def rim(size: tuple[int, ...]) -> np.ndarray:
+    return np.pad(np.zeros(np.maximum(np.subtract(size, 2), 0), bool), 1, constant_values=True)[: size[0], : size[1]]
+
+
+def ground_of(ink: np.ndarray, labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """The main colour of the page's rim, as far as it reaches from there without crossing a line."""
+    edge, shades = rim(labels.shape), np.unique(colours, axis=0, return_inverse=True)[1].ravel()
+    # The top counts three times, so that a sky is the ground and the land below it is not.
+    counts = np.bincount(shades[np.r_[labels[edge], labels[0], labels[0]]])
+    if counts.max() < _GROUND_SHARE * counts.sum():
+        return np.zeros_like(edge)
+    plain = (shades == counts.argmax())[labels]
+    # It goes on under the lines that lie on it, which may be finer than `ink` draws them.
+    return dilate(labelmap.touched(labelmap.components(plain & (ink < 64)), edge), 2.5) & plain
+
+
+def form_of(ink: np.ndarray, labels: np.ndarray, ground: np.ndarray, light: Light = (0, 0)) -> np.ndarray:
+    """(H, W, FORM_CHANNELS): the ground, the borders, and two reliefs with their slopes toward the light.
+
+    One relief rises from every line and border, and the other from the figure's outline alone.
+    """
+    borders = labelmap.borders(labels)
+    channels = [ground.astype(np.float32), borders.astype(np.float32)]
+    for edges in borders | (ink > 100), ground:
+        distance = np.minimum(distance_to(edges), _FARTHEST)
+        smooth = cv2.blur(distance, (5, 5))
+        across, down = (cv2.Sobel(smooth, cv2.CV_32F, *order, scale=-1 / 8) for order in ((1, 0), (0, 1)))
+        channels += [np.sqrt(distance) / 4, cv2.addWeighted(across, light[0], down, light[1], 0)]
+    return cv2.merge(channels)
