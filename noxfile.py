@@ -51,6 +51,7 @@ def tests(session: nox.Session) -> None:
         "nox",
         "playwright",
         "pytest",
+        "resvg-py",
         "ruff",
         "setuptools>=70.1",
     ]
