@@ -68,6 +68,41 @@ def test_a_recoloured_flat_is_rendered_in_its_colour(colour, picture, backbone):
     assert changed[IN_CIRCLE].all() and changed.sum() < 1.7 * IN_CIRCLE.sum()
 
 
+def textured(side, cell):
+    """The layers at another size, and a picture of them with blotches of `cell` pixels that no model would draw."""
+    sketch, palette = shapes(side), flat_shapes(side, ((170, 90, 80), BLUE, YELLOW, GROUND))
+    blotches = cv2.resize(np.random.default_rng(0).normal(0, 14, (side // cell,) * 2), (side, side))[..., None]
+    inside = np.s_[side // 5 : 2 * side // 5, side // 5 : 2 * side // 5]
+
+    def likeness(picture):
+        """How much of the blotches a picture holds within the circle: 1 if all, 0 if none."""
+        return np.polyfit(blotches[inside].ravel(), array(picture)[inside].mean(-1).ravel(), 1)[0]
+
+    return image((palette + blotches).clip(0, 255).astype(np.uint8)), image(sketch), palette, likeness
+
+
+def with_circle(palette, colour):
+    return image(np.where((palette == at(palette, CIRCLE)).all(-1, keepdims=True), np.uint8(colour), palette))
+
+
+def test_texture_survives_a_recolour(backbone):
+    """Blotches this broad pass through the codec, so only the inverted noise can carry them."""
+    picture, sketch, palette, likeness = textured(512, 32)
+    new = with_circle(palette, (80, 120, 170))
+    edited = api.edit_layers(picture, sketch, image(palette), new_palette=new, backbone=backbone)[0]
+    assert delta_e(array(edited)[IN_CIRCLE].mean(0), (80, 120, 170)) < 5 and 0.75 < likeness(edited) < 1.25
+
+
+def test_edits_do_not_wear_a_picture_down(backbone):
+    """Grain this fine is lost by the codec, or by shrinking the canvas to the working size."""
+    picture, sketch, palette, likeness = textured(768, 1)
+    for step, colour in enumerate([(80, 120, 170), (110, 160, 90), (170, 90, 80)]):
+        new = with_circle(palette, colour)
+        picture = api.edit_layers(picture, sketch, image(palette), step, new_palette=new, backbone=backbone)[0]
+        palette = array(new)
+    assert 0.9 < likeness(picture) < 1.1
+
+
 def test_ten_edits_do_not_drift(picture, backbone):
     now, palette, touched = picture, image(PALETTE), torch.zeros(1, 512, 512)
     for step in range(10):
@@ -127,6 +162,14 @@ def test_an_open_line_changes_only_its_surroundings(picture, backbone):
     )
     assert 0 < changed.mean() < 0.03 and np.array_equal(palette, PALETTE)
     assert distance(edited[None, changed], array(picture)[None, changed]) > 1
+
+
+def test_an_edit_fades_in_from_the_edge_of_its_mask(picture, backbone):
+    area = np.zeros((512, 512), bool)
+    area[120:190, 120:190] = True
+    edited = edit(picture, backbone, mask=torch.from_numpy(area).float(), new_palette=recoloured(YELLOW))[0]
+    change = np.abs(edited.astype(int) - array(picture))[130:180, 120:150].mean((0, 2))
+    assert 0 < change[0] < 0.35 * change[-1]
 
 
 def test_a_mask_overrides_the_area(picture, backbone):

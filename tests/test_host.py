@@ -49,6 +49,28 @@ def test_prompt_lora_and_controlnet_each_reach_the_model(core):
     assert np.array_equal(render(plain), first)
 
 
+def test_a_controlnet_gets_light_lines_on_black(core):
+    hints = []
+    with core.control_net.control_model.register_forward_pre_hook(
+        lambda module, args, named: hints.append(named["hint"]), with_kwargs=True
+    ):
+        api.render(*LAYERS, steps=1, backbone=replace(core.backbone(""), control_net=core.control_net))
+    hint, drawn = hints[0][0, 0], torch.from_numpy(shapes(384, 1)[..., 0] < 128)
+    assert hint[drawn].mean() > 0.7 and hint[~drawn].median() == 0
+
+
+def test_a_cancelled_run_lets_comfyui_clear_up(core):
+    def cancel(done, preview):
+        raise KeyboardInterrupt
+
+    backbone = replace(core.backbone("a cat"), patcher=core.model.clone())
+    cleared = []
+    backbone.patcher.add_callback("on_cleanup", cleared.append)
+    with pytest.raises(KeyboardInterrupt):
+        api.render(*LAYERS, backbone=backbone, watch=cancel)
+    assert cleared
+
+
 def test_other_models_are_named(analytic):
     from comfy.model_patcher import ModelPatcher
     from comfy.supported_models import SDXL

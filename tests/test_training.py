@@ -167,3 +167,32 @@ def test_a_checkpoint_that_cannot_go_on_says_what_to_do(photos, tmp_path):
     job.checkpoint("sketch").write_bytes(job.checkpoint("sketch").read_bytes()[:5000])
     with pytest.raises(ValueError, match=r"cannot be read.*delete it"):
         run(job)
+
+
+def test_the_rate_warms_up_and_cools_down_and_the_result_is_an_average(tmp_path):
+    class Slope(loop.Objective):
+        """Its one weight falls by the rate at each step."""
+
+        def __init__(self):
+            super().__init__()
+            self.student = torch.nn.Linear(1, 1, bias=False)
+
+        def example(self, random):
+            return {"x": torch.ones(1)}
+
+        def optimisers(self):
+            return [torch.optim.SGD(self.parameters(), 1.0)]
+
+        def forward(self, batch):
+            return {"loss": self.student(batch["x"]).sum()}
+
+    objective, path, averages = Slope(), [], []
+
+    def record(state):
+        path.append(objective.student.weight.item())
+        averages.append(state.average["weight"].item())
+
+    loop.fit(objective, loop.TrainingConfig(1, steps=200), tmp_path / "checkpoint", {}, record)
+    rates = -np.diff(path)
+    assert [rates[23], rates[80], rates[159]] == pytest.approx([0.5, 1, 0.5], abs=0.01)
+    assert path[90] > averages[100] > path[100] + 2
