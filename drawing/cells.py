@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from . import graph, labelmap
 from .morphology import distance_to, square
-from .sizes import rim
+from .sizes import rim, side_of, size_of
 
 # The chance, of 255, from which a line's continuation counts as a line when room is measured.
 LIKELY_LINE = 96
@@ -23,6 +23,8 @@ _NECK = 0.7
 _OPEN_LEVELS = 200
 # A cell that ink parts from the page's edge, as a desk does, is still background if it lines this share of the edge.
 _FRAMED_SHARE = 0.25
+# A line under this share of the side is only the tip of a figure.
+_SHORT_LINE = 0.15
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,24 @@ def _merge_without_neck(sides: np.ndarray, room: np.ndarray, peak: np.ndarray) -
     return graph.components(len(peak), first[joins], second[joins])
 
 
+def _round_the_figure(
+    region: np.ndarray, sides: np.ndarray, inked: np.ndarray, outside: np.ndarray, side: float
+) -> np.ndarray:
+    """Join the parts of the background that a figure pinches off at the page's edge.
+
+    Unlike sky and ground, or a cropped shape and its background, they have next to no line between them.
+    """
+    first, second, places = graph.distinct_pairs(*np.sort(region[sides], axis=0))
+    lined, count = np.bincount(places, inked) >= _SHORT_LINE * side, region.max() + 1
+    pinched = np.isin(first, region[outside]) & np.isin(second, region[outside]) & (np.bincount(places, ~inked) > 0)
+    pinched &= ~lined
+    # Scraps of a continuation lie between the parts, so a line counts against the whole chain that would pass it.
+    chain = graph.components(count, first[pinched], second[pinched])
+    passed = lined & (chain[first] == chain[second]) & (first != second)
+    pinched &= ~np.isin(chain[first], chain[first[passed]])
+    return graph.components(count, first[pinched], second[pinched])[region]
+
+
 def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) -> Cells:
     """A neck up to `gap` wide, as a share of the short side, parts two regions, as does a likely continuation.
 
@@ -151,5 +171,8 @@ def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) 
         (2 * borders.room > gap * min(lines.shape) + 2 * (gap > 0)) | (borders.chance < NO_LINE)
     )
     region = graph.components(count, *cell[borders.sides[:, passable]])
+    region = _round_the_figure(
+        region, cell[borders.sides], borders.inked, rim(labels)[~rim(lines)], side_of(size_of(lines))
+    )
     peak, space = graph.maxima(cell, peak, count), graph.maxima(cell, space, count)
     return Cells(labels, lines, cv2.convertScaleAbs(room), chance, peak, region, space)

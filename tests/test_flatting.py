@@ -94,6 +94,13 @@ def test_colour_runs_under_hatching(undabbed):
     assert share(palette, square, BLUE) > 0.98
 
 
+def test_background_flows_round_a_figure_at_the_edge_but_not_round_a_horizon():
+    diamond, horizon, sky = page(), page(), dabbed(transparent(), ((0.1, 0.1), BLUE))
+    cv2.polylines(diamond, [np.int32([(256, 6), (505, 256), (256, 505), (6, 256)])], True, BLACK, 3)
+    cv2.line(horizon, (6, 300), (505, 300), BLACK, 3)
+    assert [at(flats(lines, sky), (0.9, 0.9)) for lines in (diamond, horizon)] == [BLUE, PAPER]
+
+
 def divided_square():
     lines = shapes()
     cv2.line(lines, (400, 77), (400, 230), BLACK, 3)
