@@ -81,22 +81,23 @@ class Cells:
         return np.where(reached > _FRAMED_SHARE * len(edge), reached, bare)
 
 
-def _peaks(lines: np.ndarray, room: np.ndarray, chance: np.ndarray) -> np.ndarray:
+def _peaks(lines: np.ndarray, room: np.ndarray, chance: np.ndarray, scratch: np.ndarray) -> np.ndarray:
     # A narrow shape may lie wholly within a continuation, where the least sure pixels are its middle.
     doubt = cv2.bitwise_not(chance) * ~lines
-    height = cv2.addWeighted(room, 256, doubt * (room == 0), 1, 0, dtype=cv2.CV_32F)
+    height = cv2.addWeighted(room, 256, doubt * (room == 0), 1, 0, scratch, cv2.CV_32F)
     return (height >= cv2.dilate(height, square(3))) & ~lines
 
 
-def _relief(room: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    logarithm = room + 1
-    depth = cv2.convertScaleAbs(cv2.log(logarithm, logarithm), alpha=_OPEN_LEVELS / np.log(max(room.shape) + 2))
+def _relief(room: np.ndarray, chance: np.ndarray, scratch: np.ndarray) -> np.ndarray:
+    logarithm = cv2.log(np.add(room, 1, out=scratch), scratch)
+    depth = cv2.convertScaleAbs(logarithm, alpha=_OPEN_LEVELS / np.log(max(room.shape) + 2))
     return _OPEN_LEVELS - depth + cv2.convertScaleAbs(chance, alpha=(254 - _OPEN_LEVELS) / 255) * (depth == 0)
 
 
 def _basins(lines: np.ndarray, room: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The watershed of the room from its peaks; and by basin, its peak and its space."""
-    spaces, peaks = labelmap.components(~lines), _peaks(lines, room, chance)
+    scratch = np.empty_like(room)
+    spaces, peaks = labelmap.components(~lines), _peaks(lines, room, chance, scratch)
     lacking = np.ones(spaces.max() + 1, bool)
     lacking[spaces[peaks]] = lacking[0] = False
     if lacking.any():
@@ -104,9 +105,9 @@ def _basins(lines: np.ndarray, room: np.ndarray, chance: np.ndarray) -> tuple[np
     seeds, tops = labelmap.components(peaks), np.flatnonzero(peaks)
     basin = seeds.ravel()[tops]
     peak, space = (graph.maxima(basin, values.ravel()[tops], basin.max() + 1) for values in (room, spaces))
-    basins = labelmap.watershed(seeds, _relief(room, chance), lines)
+    basins = labelmap.watershed(seeds, _relief(room, chance, scratch), lines)
     # A pixel that seams cut off from its own space is reached through the ink, perhaps from another.
-    strays = (space[basins] != spaces) & ~lines
+    strays = (labelmap.paint(space, basins, scratch.view(np.int32)) != spaces) & ~lines
     basins[strays] = graph.maxima(space, np.arange(len(space)), len(lacking))[spaces[strays]]
     return basins, peak, space
 
@@ -166,7 +167,7 @@ def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) 
     basins, peak, space = _basins(lines, room, chance)
     borders = _borders(basins, lines, room, chance)
     cell = _merge_without_neck(borders.sides, borders.room, peak)
-    labels, count = cell[basins], cell.max() + 1
+    labels, count = labelmap.paint(cell, basins, out=basins), cell.max() + 1
     passable = ~borders.inked & (
         (2 * borders.room > gap * min(lines.shape) + 2 * (gap > 0)) | (borders.chance < NO_LINE)
     )

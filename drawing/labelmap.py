@@ -45,15 +45,15 @@ def connected(values: np.ndarray) -> np.ndarray:
     return (graph.components(runs[-1, -1] + 1, runs[1:][joined], runs[:-1][joined]) + 1)[runs]
 
 
-def flood(labels: np.ndarray, picture: np.ndarray) -> np.ndarray:
+def flood(labels: np.ndarray, picture: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Grow regions into unlabelled pixels, across the smallest colour steps first. Seams stay 0."""
     # OpenCV gives up the outermost pixels, so it gets a spare frame.
     flooded = cv2.watershed(cv2.copyMakeBorder(picture, 1, 1, 1, 1, cv2.BORDER_REPLICATE), np.pad(labels, 1))
-    return np.maximum(flooded[1:-1, 1:-1], 0)
+    return np.maximum(flooded[1:-1, 1:-1], 0, out=out)
 
 
 def watershed(seeds: np.ndarray, level: np.ndarray, walls: np.ndarray) -> np.ndarray:
-    """Flood a uint8 relief from the seeds, lowest first, and `walls` last and evenly. There must be a seed.
+    """Flood a uint8 relief from the seeds, lowest first, and `walls` last and evenly. It overwrites `seeds`.
 
     scikit-image's watershed takes five times as long. OpenCV's floods by the step between neighbours, so the
     relief is laid on alternate pixels, which makes each step as high as the relief itself.
@@ -61,7 +61,7 @@ def watershed(seeds: np.ndarray, level: np.ndarray, walls: np.ndarray) -> np.nda
     wall = walls.view(np.uint8) * np.uint8(255)
     steps = level | wall
     steps[::2, ::2] = steps[1::2, 1::2] = 0
-    labels = flood(seeds, cv2.merge([steps, wall, wall]))
+    labels = flood(seeds, cv2.merge([steps, wall, wall]), out=seeds)
     # A seam takes the label beside it, from off the walls if it can.
     seams, last = np.stack(np.divmod(np.flatnonzero(labels == 0), labels.shape[1])), np.c_[list(labels.shape)] - 1
     while seams.size:
@@ -127,9 +127,10 @@ def median_colours(picture: np.ndarray, labels: np.ndarray, count: int | None = 
     return np.stack(medians, 1).astype(np.uint8)
 
 
-def paint(colours: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def paint(colours: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Each label's row of a table. `out` may be `labels` itself: fresh memory is what a large page waits for."""
     # `take` is the quickest, but widens all its indices first, so it gets a few rows at a time.
-    painted = np.empty(labels.shape + colours.shape[1:], colours.dtype)
+    painted = np.empty(labels.shape + colours.shape[1:], colours.dtype) if out is None else out
     rows = max(1, _CHUNK * len(labels) // max(labels.size, 1))
     for start in range(0, len(labels), rows):
         colours.take(labels[start : start + rows], axis=0, out=painted[start : start + rows])
