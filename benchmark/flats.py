@@ -168,8 +168,8 @@ def _growth(path: Path) -> Table:
     return table
 
 
-def tables(folder: Path, part: slice = slice(None)) -> Iterator[Table]:
-    if not (files := sorted(folder.glob("*.lines.png"))[part]):
+def tables(folder: Path, count: int) -> Iterator[Table]:
+    if not (files := sorted(folder.glob("*.lines.png"))[:count]):
         raise ValueError(f"{folder} holds no NAME.lines.png with its NAME.flats.png.")
     # The first run loads the network.
     _ours(_grid(64, 2, 1))
@@ -179,4 +179,4 @@ def tables(folder: Path, part: slice = slice(None)) -> Iterator[Table]:
 
 
 def flats(setting: Setting) -> Iterator[Table]:
-    return tables(setting.options.inked or setting.options.photos, slice(setting.options.count))
+    return tables(setting.options.inked or setting.options.photos, setting.options.count)
