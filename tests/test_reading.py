@@ -212,6 +212,8 @@ def test_a_page_on_a_desk(desk):
     hints[144:656, 144:656] = dabbed(transparent(), (CIRCLE, RED))
     palette = flats(page, hints)[144:656, 144:656]
     assert (at(palette, (0.2, 0.35)), at(palette, OUTSIDE)) == (RED, (255, 255, 255))
+    drawing = reading.read(page)
+    assert not drawing.painted.any() and (drawing.ink[:140] == 255).all()
 
 
 @pytest.mark.parametrize(
