@@ -44,6 +44,10 @@ class Shader:
 
     def __call__(self, small: Layers, palette: np.ndarray, noise: Noise, callback: Callback) -> np.ndarray:
         """The shaded `palette`, with no ink. `small` holds its layers at the model's working size."""
+        return shade(palette, small, self.shading(small, palette, noise, callback))
+
+    def shading(self, small: Layers, palette: np.ndarray, noise: Noise, callback: Callback) -> np.ndarray:
+        """What is added to the flats, at the working size."""
         # Colours mixed at the borders would be flats of their own to the network.
         small = replace(small, pixels=resize_nearest(palette, small.size), light=LIGHTS[self.light])
         given = self.model.condition(small)
@@ -56,4 +60,4 @@ class Shader:
         room = np.where(drift < 0, 255 - small.colours[: len(drift)], small.colours[: len(drift)]) / np.float32(_ROOM)
         shading -= labelmap.paint(min(1.0, self.strengths.stroke) * drift * room.clip(0.5, 1), labels)
         shading *= (labels > 0)[..., None] * np.float32(_GAIN * self.realism / REALISM)
-        return shade(palette, small, shading)
+        return shading
