@@ -140,3 +140,8 @@ def paint(colours: np.ndarray, labels: np.ndarray, out: np.ndarray | None = None
 def flatten(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each region filled with its median colour."""
     return paint(median_colours(picture, labels), labels)
+
+
+def share_of(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """By label, the share of the region that `mask` covers."""
+    return np.bincount(labels[mask], minlength=labels.max() + 1) / np.maximum(areas(labels), 1)

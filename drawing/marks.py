@@ -22,7 +22,7 @@ _PLAIN = 8
 # A stroke is narrower than this share of the side.
 _WIDEST_STROKE = 1 / 20
 # A layer's empty side holds this share of its edge.
-_SURROUNDS = 0.75
+SURROUNDS = 0.75
 # Ringing round a mark, or round a line of the base, reaches across a JPEG block of 16 pixels, at this share of its
 # contrast and at most this many levels.
 _RINGING_WINDOW, _RINGING, _MOST_RINGING = 33, 0.25, 40
@@ -39,11 +39,11 @@ Paint = tuple[np.ndarray, np.ndarray]
 """Colours, and where they count."""
 
 
-def _sample(picture: np.ndarray) -> np.ndarray:
+def sample(picture: np.ndarray) -> np.ndarray:
     return resize_nearest(picture.view(np.uint8), at_most(size_of(picture), 256)).view(picture.dtype)
 
 
-def _plain_colour(picture: np.ndarray, side: np.ndarray) -> np.ndarray | None:
+def plain_colour(picture: np.ndarray, side: np.ndarray) -> np.ndarray | None:
     """The one colour that a side of the mask has, if it has one."""
     if not side.any():
         return None
@@ -52,7 +52,7 @@ def _plain_colour(picture: np.ndarray, side: np.ndarray) -> np.ndarray | None:
     return None if (side & ~alike).any() else colour
 
 
-def _is_blank(colour: np.ndarray | None) -> bool:
+def is_blank(colour: np.ndarray | None) -> bool:
     """Black or white, as programs leave their transparent pixels."""
     return colour is not None and bool(colour.max() < _PLAIN or colour.min() > 255 - _PLAIN)
 
@@ -65,7 +65,7 @@ def _equals(picture: np.ndarray, base: np.ndarray | None, side: np.ndarray) -> b
 
 def _strokes(mask: np.ndarray) -> np.ndarray:
     """On a sample of the layer, the parts of a mask that a pen could have made."""
-    small = _sample(mask)
+    small = sample(mask)
     return small & ~broad_parts(small, max(3, _WIDEST_STROKE * side_of(size_of(small))))
 
 
@@ -80,31 +80,31 @@ def is_painters(
         raise ValueError(f"A mask's meaning is one of {MASK_MEANINGS}, not {meaning!r}.")
     if meaning != "auto":
         return meaning == "1 is painted"
-    zeros, ones = _plain_colour(picture, mask <= ROUNDING), _plain_colour(picture, mask >= 255 - ROUNDING)
+    zeros, ones = plain_colour(picture, mask <= ROUNDING), plain_colour(picture, mask >= 255 - ROUNDING)
     painter, edge = zeros is not None, rim(mask).mean() / 255
-    loaded = _is_blank(ones) or (zeros is not None and ones is not None and np.abs(zeros - ones).max() < _PLAIN)
+    loaded = is_blank(ones) or (zeros is not None and ones is not None and np.abs(zeros - ones).max() < _PLAIN)
     if sketch:
         # Whatever the colours, lines are the narrow side. Painter may have drawn them on another picture.
         if painter:
-            return paper.has_light_lines(mask) if loaded or edge >= _SURROUNDS else True
-        broad = 2 * np.count_nonzero(_strokes(mask > 127)) < np.count_nonzero(_sample(mask) > 127)
-        return not (edge >= _SURROUNDS or (loaded and broad))
+            return paper.has_light_lines(mask) if loaded or edge >= SURROUNDS else True
+        broad = 2 * np.count_nonzero(_strokes(mask > 127)) < np.count_nonzero(sample(mask) > 127)
+        return not (edge >= SURROUNDS or (loaded and broad))
     if not painter and _equals(picture, base, mask <= ROUNDING):
         # A transparent layer equals the base too, if that was flattened from it.
-        return not (loaded and edge >= _SURROUNDS)
+        return not (loaded and edge >= SURROUNDS)
     if painter != loaded:
         return painter
-    if max(edge, 1 - edge) >= _SURROUNDS:
+    if max(edge, 1 - edge) >= SURROUNDS:
         return bool(edge < 0.5)
     # Painter's ground is seldom coloured, but a file's marks often are.
-    return False if loaded and not _is_blank(zeros) else None
+    return False if loaded and not is_blank(zeros) else None
 
 
 def layer(picture: np.ndarray, mask: np.ndarray, painters: bool, base: np.ndarray | None = None) -> Paint:
     """The paint's own colours and its opacity. Painter has mixed it with what lay below, which is taken out."""
     if not painters:
         return picture, 255 - mask
-    soft, below = (mask > ROUNDING) & (mask < 255), _plain_colour(picture, mask <= ROUNDING)
+    soft, below = (mask > ROUNDING) & (mask < 255), plain_colour(picture, mask <= ROUNDING)
     if below is None and base is not None and _equals(picture, base, mask <= ROUNDING):
         below = base[soft]
     if below is None or not soft.any():
@@ -116,21 +116,21 @@ def layer(picture: np.ndarray, mask: np.ndarray, painters: bool, base: np.ndarra
 
 def as_page(picture: np.ndarray, mask: np.ndarray, painters: bool) -> tuple[np.ndarray, np.ndarray | None]:
     """A masked sketch as an opaque drawing, on paper that its lines show against; and its opacity, if that counts."""
-    if painters and _plain_colour(picture, mask <= ROUNDING) is None:
+    if painters and plain_colour(picture, mask <= ROUNDING) is None:
         # Painter drew on top of another picture, and has already merged the two.
         return picture, None
     colours, opacity = layer(picture, mask, painters)
     marked = opacity > opacity.max() // 2
-    strokes = _sample(colours)[_strokes(marked)]
+    strokes = sample(colours)[_strokes(marked)]
     # The thin corners of a cut-out page are white too, but are next to nothing of it.
-    white = np.count_nonzero(strokes.min(1) > _WHITISH) > max(len(strokes) / 2, np.count_nonzero(_sample(marked)) / 50)
+    white = np.count_nonzero(strokes.min(1) > _WHITISH) > max(len(strokes) / 2, np.count_nonzero(sample(marked)) / 50)
     return on_paper(colours, opacity, 0 if white else 255), opacity
 
 
 def with_hidden_paint(drawing: Drawing, opacity: np.ndarray) -> Drawing:
     """With the paint that only a layer's opacity shows, such as white dabs. A cut-out's paper is not paint."""
     opaque = opacity > 127
-    shown = _sample(opaque & ~drawing.painted)
+    shown = sample(opaque & ~drawing.painted)
     beside = _sides_of_lines(drawing, size_of(shown))[1]
     if 4 * np.count_nonzero(shown & beside) > np.count_nonzero(beside):
         return drawing
@@ -166,6 +166,11 @@ def _ground(colours: np.ndarray, beside: np.ndarray) -> np.ndarray | None:
     """The colour that was there before the paint: one that pays no heed to the lines, or else white or black."""
     if len(beside) and (found := _commonest(beside))[1] > _IGNORES_LINES:
         return found[0]
+    return plain_ground(colours)
+
+
+def plain_ground(colours: np.ndarray) -> np.ndarray | None:
+    """The white or black that a good share of some colours are, if they are."""
     red, green, blue = colours.T
     for plain in (
         np.minimum(np.minimum(red, green), blue) > _WHITISH,
@@ -181,7 +186,7 @@ def _unmarked(picture: np.ndarray, sketch: Drawing | None) -> tuple[np.ndarray |
 
     A copy is the sketch times a gain plus an offset, by channel, which takes out tinted paper or a colour profile.
     """
-    seen = _sample(picture).astype(np.float32)
+    seen = sample(picture).astype(np.float32)
     beside = np.zeros(size_of(seen), bool)
     if sketch is not None:
         page = resize_nearest(sketch.picture, size_of(seen))
@@ -197,7 +202,7 @@ def _unmarked(picture: np.ndarray, sketch: Drawing | None) -> tuple[np.ndarray |
     return None if ground is None else cv2.add(np.zeros_like(picture), (*ground.tolist(), 0)), False
 
 
-def _differing(picture: np.ndarray, unmarked: np.ndarray) -> Paint:
+def differing(picture: np.ndarray, unmarked: np.ndarray) -> Paint:
     apart = difference(picture, unmarked)
     if not ink.is_noisy(apart):
         return picture, apart > ROUNDING
@@ -209,7 +214,7 @@ def _differing(picture: np.ndarray, unmarked: np.ndarray) -> Paint:
     return cv2.medianBlur(picture, 3), pen.drop_specks(apart > floor, 9)
 
 
-def _without_lines(paint: Paint, sketch: Drawing) -> Paint:
+def without_lines(paint: Paint, sketch: Drawing) -> Paint:
     colours, painted = paint
     size = size_of(painted)
     scale = size[0] / sketch.size[0]
@@ -220,21 +225,21 @@ def _without_lines(paint: Paint, sketch: Drawing) -> Paint:
 def on_opaque(picture: np.ndarray, sketch: Drawing | None = None) -> Paint:
     """The marks of a layer with no mask: what differs from its plain ground, or from the sketch that it copies."""
     unmarked, copied = _unmarked(picture, sketch)
-    paint = (picture, np.ones(size_of(picture), bool)) if unmarked is None else _differing(picture, unmarked)
-    return _without_lines(paint, sketch) if sketch is not None and copied else paint
+    paint = (picture, np.ones(size_of(picture), bool)) if unmarked is None else differing(picture, unmarked)
+    return without_lines(paint, sketch) if sketch is not None and copied else paint
 
 
 def on_transparent(colours: np.ndarray, opacity: np.ndarray, sketch: Drawing) -> Paint:
     """The marks of a layer with opacity: all of it, unless it holds the sketch's own lines, or its paper too."""
     painted = opacity >= min(FAINTEST_OPACITY, max(opacity.max() // 2, 1))
-    shown = _sample(painted)
+    shown = sample(painted)
     lines, beside = _sides_of_lines(sketch, size_of(shown))
     if 2 * np.count_nonzero(shown & lines) <= np.count_nonzero(lines):
         return colours, painted
     page = resize(sketch.picture, size_of(colours))
-    same = shown & (difference(_sample(colours), _sample(page)) <= _SAME_INK)
+    same = shown & (difference(sample(colours), sample(page)) <= _SAME_INK)
     lined = 2 * np.count_nonzero(same & lines) > np.count_nonzero(shown & lines)
     if shown.mean() > _OPAQUE or (lined and 4 * np.count_nonzero(same & beside) > np.count_nonzero(beside)):
         colours, marks = on_opaque(cv2.copyTo(colours, painted.view(np.uint8), page.copy()), sketch)
         return colours, marks & painted
-    return _without_lines((colours, painted), sketch) if lined else (colours, painted)
+    return without_lines((colours, painted), sketch) if lined else (colours, painted)

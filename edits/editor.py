@@ -1,25 +1,26 @@
 """Putting redrawn crops into a picture, and keeping every other pixel."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from torch import Tensor
 
 from ..backbones.base import Model
-from ..drawing.changes import Box, boxes_round
+from ..drawing import labelmap
+from ..drawing.changes import Box, grown
 from ..drawing.layers import Layers
-from ..drawing.morphology import dilate, distance_to
+from ..drawing.morphology import distance_to
 from ..drawing.shading import with_ink
 from ..drawing.sizes import Size, size_of
-from ..samplers.callbacks import Callback, subtask
+from ..samplers.callbacks import Callback
 from ..samplers.noise import Noise
 
 
 @dataclass(frozen=True)
 class Change:
-    """An edit within one crop."""
+    """One piece of an edit, within its crop."""
 
     box: Box
     before: Layers
@@ -31,42 +32,21 @@ class Change:
     affected: np.ndarray
     ink: tuple[np.ndarray, np.ndarray] | None = None
     """The coverage and colour of the ink that goes over what is drawn."""
+    seen: np.ndarray | None = None
+    """Where it builds on other pieces. Elsewhere it starts from the picture as it came."""
 
 
 class Editor(ABC):
     def __init__(self, model: Model, canvas: Size) -> None:
-        self.model, sizing = model, model.settings.sizing
+        self.model, self.canvas, sizing = model, canvas, model.settings.sizing
         # A crop is drawn at the scale of the whole picture, so that its texture matches.
         self.scale = float(np.prod(sizing.working_size(canvas)) / np.prod(canvas)) ** 0.5
         self.context = sizing.min_crop / self.scale
         self.feather = max(3.0, self.context / 28)
+        self.reach = 1.5 * self.feather
 
-    def crops(self, changed: np.ndarray) -> list[Box]:
-        return boxes_round(changed, round(self.context / 4), round(self.context))
-
-    def apply(
-        self,
-        values: Tensor,
-        picture: np.ndarray,
-        changes: Sequence[Change],
-        override: np.ndarray | None,
-        noise: Noise,
-        callback: Callback,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The edited `values`, of which `picture` is the 8-bit form, and where they changed."""
-        result, changed = values.numpy().copy(), np.zeros(size_of(picture), bool)
-        for index, change in enumerate(changes):
-            box = change.box
-            mask = dilate(change.affected, 1.5 * self.feather) if override is None else override[box]
-            if override is not None and not (change.affected & mask).any():
-                change = replace(change, fresh=mask)
-            if mask.any():
-                drawn = self.draw(picture[box], change, mask, noise, subtask(callback, index, len(changes)))
-                drawn = with_ink(drawn, *change.ink) if change.ink else drawn
-                depth = np.minimum(distance_to(~mask), self.feather)
-                result[box] += (depth / depth.max())[..., None] * (drawn / np.float32(255) - result[box])
-                changed[box] = mask
-        return result, changed
+    def crop(self, box: Box) -> Box:
+        return grown(box, round(max(self.context / 4, self.reach + 1)), round(self.context), self.canvas)
 
     def freshness(self, change: Change) -> np.ndarray:
         """1 where the picture is drawn anew, fading to 0 where it keeps its texture."""
@@ -77,3 +57,46 @@ class Editor(ABC):
         self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, callback: Callback
     ) -> np.ndarray:
         """The crop `picture` with the change made in it. Only what is in `mask` is used."""
+
+
+class Retouching:
+    """A picture as the pieces of an edit go into it.
+
+    Each is drawn from the picture as it came and the pieces that it lies on, so no other piece can alter it.
+    """
+
+    def __init__(
+        self, editor: Editor, values: Tensor, picture: np.ndarray, noise: Noise, allowed: np.ndarray | None = None
+    ) -> None:
+        """`picture` is the 8-bit form of `values`. No pixel changes outside `allowed`."""
+        self.editor, self.values, self.picture, self.noise = editor, values.numpy(), picture, noise
+        self.result, self.changed = self.values.copy(), np.zeros(size_of(picture), bool)
+        self._room = None if allowed is None else distance_to(~allowed)
+        self._owner, self._count = np.zeros(size_of(picture), np.int32), 0
+
+    def under(self, box: Box, area: np.ndarray) -> np.ndarray:
+        """Within a crop, the whole of each earlier piece that `area` lies on."""
+        return labelmap.touched(self._owner[box], area)
+
+    def add(self, change: Change, callback: Callback) -> None:
+        box, editor = change.box, self.editor
+        mask = distance_to(change.affected) <= editor.reach
+        depth = distance_to(~mask) if self._room is None else np.minimum(distance_to(~mask), self._room[box])
+        if not (change.affected & (depth > 0)).any():
+            return
+        source, picture, foreign = self.values[box], self.picture[box], self._owner[box] > 0
+        if change.seen is not None and change.seen.any():
+            source = np.where(change.seen[..., None], self.result[box], source)
+            picture = np.where(change.seen[..., None], cv2.convertScaleAbs(source, alpha=255), picture)
+            foreign &= ~change.seen
+        drawn = editor.draw(picture, change, mask, self.noise, callback)
+        drawn = with_ink(drawn, *change.ink) if change.ink else drawn
+        weight = np.minimum(depth / min(editor.feather, depth.max()), 1) * (change.affected | ~foreign)
+        # A piece has its own area to itself. Round it, what the pieces add is summed.
+        own, result = change.affected & (depth > 0), self.result[box]
+        np.copyto(result, source, where=own[..., None])
+        result += weight[..., None] * (drawn / np.float32(255) - source)
+        np.copyto(result, result.clip(0, 1), where=weight[..., None] > 0)
+        self._count += 1
+        self._owner[box][own] = self._count
+        self.changed[box] |= depth > 0

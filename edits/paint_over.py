@@ -1,5 +1,6 @@
 """Marks drawn on a picture become part of it: DiSS's local editing (Algorithm 2), with no mask to draw."""
 
+import logging
 from dataclasses import replace
 
 import cv2
@@ -11,37 +12,33 @@ from ..backbones.guided import Strengths
 from ..backbones.small import FLOWERS, bundled
 from ..drawing import changes, edges, labelmap, pen, segments
 from ..drawing.cells import find_cells
-from ..drawing.changes import Box
-from ..drawing.colour import channel_max, difference
+from ..drawing.changes import Box, Pieces
+from ..drawing.colour import channel_max
 from ..drawing.dabs import find_dabs
 from ..drawing.flatting import flat
 from ..drawing.layers import Layers
-from ..drawing.morphology import dilate, erode, opening
+from ..drawing.morphology import dilate, opening, widen
 from ..drawing.reading import Drawing
 from ..drawing.regions import GAP
-from ..drawing.sizes import Size, resize, resize_mask, resize_nearest, size_of
+from ..drawing.sizes import Size, resize_nearest, size_of
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, broadcast
-from ..samplers.callbacks import Callback, no_callback
+from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
 from ..stages.shading import LIGHT, REALISM, Shader
-from .editor import Change, Editor
+from .editor import Change, Editor, Retouching
 from .redraw import Redraw
 from .reshade import Reshade
 
+log = logging.getLogger(__name__)
 
-def _marks(picture: np.ndarray, painted: np.ndarray) -> np.ndarray:
-    """Where a copy of the picture was drawn on. Saving it changes every pixel a little, which is no mark."""
-    size = min(size_of(picture), size_of(painted))
-    apart = difference(resize(picture, size), resize(painted, size))
-    if np.count_nonzero(apart) < 0.5 * apart.size and apart.sum() > 16 * np.count_nonzero(apart):
-        found = apart > 0
-    else:
-        soft = difference(*(cv2.GaussianBlur(resize(one, size), (0, 0), 1.2) for one in (picture, painted)))
-        found = labelmap.touched(labelmap.components((apart > 16) & (soft > 12)), soft > 40)
-    # Paint that happens to match what lies under it leaves holes.
-    return resize_mask(erode(dilate(pen.drop_specks(found, 6), 2), 2), size_of(picture))
+
+def _pieces(marks: np.ndarray) -> Pieces:
+    """Marks that touch or nearly close an outline together, with whatever that outline holds."""
+    near = widen(marks, max(3, GAP * min(marks.shape))).view(np.uint8)
+    outlines, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return Pieces.of(cv2.drawContours(near, outlines, -1, (1,), cv2.FILLED).view(bool))
 
 
 def _change(
@@ -100,17 +97,22 @@ def paint_over(
 
     def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
         picture = photo.picture(index)
-        colours, opaque = layer.paint_on(index, picture)
-        marks = _marks(picture, colours) if opaque.all() else resize_mask(opaque, canvas)
-        if opaque.all() and marks.mean() > 0.6:
-            # Not a copy of the picture, so marks on a plain ground.
-            marks = resize_mask(layer.paint(index, sparse=True)[1], canvas)
-        colours = resize_nearest(colours, canvas)
-        found = [
-            _change(box, picture[box], colours[box], marks[box], canvas, model.settings.shades)
-            for box in editor.crops(marks)
-        ]
-        return editor.apply(photo.values(index), picture, found, None, Noise(seed, "edit", index), callback)
+        marks = layer.marks_on(index, [picture]).resized(canvas)
+        retouching = Retouching(editor, photo.values(index), picture, Noise(seed, "edit", index))
+        marked = marks.painted if marks.masked is None else marks.painted | marks.masked
+        pieces = _pieces(marked)
+        if not pieces.boxes:
+            log.warning("Sketchbridge found no marks in painted, and leaves the picture as it is.")
+        for done, (label, bounds) in enumerate(pieces.boxes.items()):
+            box, progress = editor.crop(bounds), subtask(callback, done, len(pieces.boxes))
+            progress(0, None)
+            own = (pieces.labels[box] == label) & marked[box]
+            change = _change(
+                box, picture[box], marks.colours[box], own & marks.painted[box], canvas, model.settings.shades
+            )
+            masked = own & ~marks.painted[box]
+            retouching.add(replace(change, fresh=change.fresh | masked, affected=change.affected | masked), progress)
+        return retouching.result, retouching.changed
 
     edited, changed = map_batch(count, watch, make)
     return edited, changed

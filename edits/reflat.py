@@ -1,120 +1,222 @@
-"""Bringing a palette up to date with an edit of the lines or of the paint."""
+"""An edit of a picture's layers, piece by piece: recoloured regions, patches, and lines with the shapes they close."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..backbones.base import Backbone
-from ..drawing import changes, labelmap, reading
-from ..drawing.changes import Box
+from ..drawing import changes, labelmap
+from ..drawing.changes import Box, Pieces
+from ..drawing.colour import difference
 from ..drawing.layers import Layers
-from ..drawing.morphology import dilate
+from ..drawing.marks import ROUNDING
+from ..drawing.morphology import dilate, widen
 from ..drawing.reading import Drawing
+from ..drawing.recolouring import Recolouring
 from ..drawing.regions import GAP, find_regions
-from ..drawing.sizes import at_most, resize, resize_mask, resize_nearest, size_of
+from ..drawing.sizes import at_most, resize, resize_nearest, size_of
+from ..samplers.callbacks import Callback, subtask
 from ..samplers.noise import Noise
 from ..stages.proposal import propose
-from .editor import Change
+from .editor import Change, Retouching
+from .overview import Overview, bare, shrunk
 
 # A region is a new or an erased shape if this share of its border is, and is redrawn from the second share.
 _OWN_OUTLINE, _TOUCHED_OUTLINE = 0.5, 0.1
 # A shape was moved if its area is within this share of an erased one's.
 _SAME_AREA = 0.2
+# Paint over this share of a flat recolours it, and the picture keeps its texture there.
+_WHOLE_FLAT = 0.9
 
 
-@dataclass
+@dataclass(frozen=True)
+class _Lines:
+    """Lines that were added or erased close together, within their crop."""
+
+    box: Box
+    area: np.ndarray
+    redrawn: np.ndarray
+    was: np.ndarray
+    now: np.ndarray
+    """The regions before and after."""
+    born: np.ndarray
+    gone: np.ndarray
+    touched: np.ndarray
+
+
 class LayerEdit:
-    """A whole picture's sketch and palette, before and after. `change` completes `new_palette` in place."""
+    """`palette` follows the pieces as they go into the picture."""
 
-    page: np.ndarray
-    new_page: np.ndarray
-    palette: np.ndarray
-    new_palette: np.ndarray
-    polarity: str
-    backbone: Backbone
-    noise: Noise
+    def __init__(
+        self,
+        page: Overview,
+        drawing: Drawing,
+        paint: Recolouring,
+        picture: Retouching,
+        inked: bool,
+        backbone: Backbone,
+        noise: Noise,
+    ) -> None:
+        """`page` holds the layers as they were, and `drawing` the new sketch."""
+        self.page, self.drawing, self.paint, self.picture = page, drawing, paint, picture
+        self.inked, self.backbone, self.noise = inked, backbone, noise
+        self.palette, self._relined = page.palette.copy(), np.zeros(drawing.size, bool)
+
+    def apply(self, callback: Callback) -> None:
+        """Paint goes first, so that a line lies on it. Paint in a new shape waits for that shape."""
+        lines, in_new_shape = [], np.zeros(self.drawing.size, bool)
+        for piece in self._line_pieces():
+            callback(0, None)
+            lines.append(piece)
+            in_new_shape[piece.box] |= piece.born
+        labels, boxes = self.paint.pieces.labels, self.paint.pieces.boxes
+        waits = {label for label, box in boxes.items() if in_new_shape[box][labels[box] == label].mean() > 0.5}
+        steps: list[int | _Lines] = [
+            *(label for label in boxes if label not in waits),
+            *lines,
+            *(one for one in boxes if one in waits),
+        ]
+        for index, step in enumerate(steps):
+            progress = subtask(callback, index, len(steps))
+            progress(0, None)
+            if (
+                change := self._relining(step, subtask(progress, 0, 2))
+                if isinstance(step, _Lines)
+                else self._painting(step)
+            ):
+                self.picture.add(change, subtask(progress, 1, 2))
+                np.copyto(self.palette[change.box], change.after.palette, where=change.coloured[..., None])
+
+    def redraw(self, box: Box, area: np.ndarray, callback: Callback) -> None:
+        """Draw an area of a crop anew, from the layers as they are."""
+        seen, nowhere = self.picture.under(box, area), np.zeros_like(area)
+        before = self._layers(box, seen)
+        self.picture.add(Change(box, before, before, nowhere, area, area, self._ink(box, seen), seen), callback)
+
+    def _layers(self, box: Box, seen: np.ndarray) -> Layers:
+        """A crop's layers as they came, but for the pieces in `seen`."""
+        ink = np.where(self._is_new(box, seen), self.drawing.ink[box], self.page.drawing.ink[box])
+        return Layers.from_palette(bare(ink), np.where(seen[..., None], self.palette[box], self.page.palette[box]))
+
+    def _is_new(self, box: Box, seen: np.ndarray) -> np.ndarray:
+        return self._relined[box] & widen(seen, 9)
+
+    def _ink(self, box: Box, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        if not self.inked:
+            return None
+        old, new = self.page.drawing, self._is_new(box, seen)
+        if not new.any():
+            return old.ink[box], old.ink_colour[box]
+        colour = np.where(new[..., None], self.drawing.ink_colour[box], old.ink_colour[box])
+        return np.where(new, self.drawing.ink[box], old.ink[box]), colour
+
+    def _painting(self, label: int) -> Change | None:
+        box = self.picture.editor.crop(self.paint.pieces.boxes[label])
+        own = self.paint.pieces.labels[box] == label
+        own &= difference(self.paint.palette[box], self.palette[box]) > ROUNDING
+        if not own.any():
+            return None
+        seen = self.picture.under(box, own)
+        before, patches = self._layers(box, seen), own & self.paint.patches[box]
+        new = np.where(own[..., None], self.paint.palette[box], before.palette)
+        whole = (labelmap.share_of(before.labels, patches) > _WHOLE_FLAT)[before.labels]
+        if (missed := whole & ~own).any():
+            new[missed], own = labelmap.extend(new, own)[missed], own | missed
+        after = before.repainted(before.drawing, new, own)
+        return Change(box, before, after, own, patches & ~whole, own, self._ink(box, seen), seen)
 
     @cached_property
-    def drawing(self) -> Drawing:
-        return reading.read(self.page, self.polarity)
+    def _edited_lines(self) -> tuple[np.ndarray, np.ndarray]:
+        """What was added, and what was erased. New ink can alter how faint lines are read, which is no edit."""
+        old, new = self.page.drawing, self.drawing
+        differs = widen(difference(old.picture, new.picture) > ROUNDING, 3)
+        return changes.only_in(new.lines, old.lines) & differs, changes.only_in(old.lines, new.lines) & differs
+
+    def _line_pieces(self) -> Iterator[_Lines]:
+        if self.drawing is self.page.drawing:
+            return
+        gap = GAP * min(self.drawing.size)
+        # Lines with no more than a gap between them may close one shape.
+        pieces = Pieces.of(widen(np.logical_or(*self._edited_lines), max(gap, 7)))
+        for label, bounds in pieces.boxes.items():
+            box = self.picture.editor.crop(bounds)
+            area = pieces.labels[box] == label
+            added, erased = (lines[box] & area for lines in self._edited_lines)
+            old = self.page.drawing.lines[box]
+            was, now = (find_regions(one, gap / min(area.shape)) for one in (old, (old & ~erased) | added))
+            born, gone = changes.enclosed_by(now, added, _OWN_OUTLINE), changes.enclosed_by(was, erased, _OWN_OUTLINE)
+            touched = changes.enclosed_by(now, added, _TOUCHED_OUTLINE) | changes.enclosed_by(
+                was, erased, _TOUCHED_OUTLINE
+            )
+            yield _Lines(box, widen(added | erased, 7), added | erased, was, now, born, gone, touched)
+
+    def _relining(self, lines: _Lines, callback: Callback) -> Change:
+        box, now = lines.box, lines.now
+        seen = self.picture.under(box, dilate(lines.redrawn | lines.touched, self.picture.editor.reach))
+        before = self._layers(box, seen)
+        self._relined[box] |= lines.area
+        drawing = bare(np.where(lines.area, self.drawing.ink[box], before.drawing.ink))
+        new, painted = before.palette.copy(), self.paint.pieces.labels[box] > 0
+        # A shape that lost its outline takes the colours round it, unless it was painted.
+        emptied = dilate(lines.gone & ~(labelmap.share_of(lines.was, self.paint.patches[box]) > 0)[lines.was], 2)
+        _fill_from(new, emptied, now, ~dilate(emptied, 2) & ~drawing.lines)
+        if lines.born.any():
+            # Paint in a new shape fills it. A dab that filled a smaller shape within it is that one's own.
+            shapes = now * lines.born
+            filled = (labelmap.share_of(shapes, painted) > 0.5) | (
+                labelmap.share_of(shapes, self.paint.patches[box]) > 0
+            )
+            paint = labelmap.median_colours(self.paint.palette[box], shapes * painted, len(filled))
+            np.copyto(new, paint[shapes], where=(filled[shapes] & lines.born)[..., None])
+            shapes = shapes * ~filled[shapes]
+            if (shapes := shapes * ~self._colour_moved(new, shapes)).any():
+                self._colour_new(replace(before, drawing=drawing, pixels=new), box, shapes, callback)
+        coloured = lines.born | emptied
+        fresh, after = coloured | lines.redrawn, before.repainted(drawing, new, coloured)
+        return Change(
+            box, before, after, coloured, fresh, fresh | lines.touched, self._ink(box, seen | lines.area), seen
+        )
 
     @cached_property
-    def new_drawing(self) -> Drawing:
-        return self.drawing if self.new_page is self.page else reading.read(self.new_page, self.polarity)
-
-    def pages(self) -> tuple[tuple[Drawing, np.ndarray], tuple[Drawing, np.ndarray]]:
-        return (self.drawing, self.palette), (self.new_drawing, self.new_palette)
-
-    def change(self, box: Box) -> Change:
-        """What the edit does within one crop."""
-        page, new_page = self.page[box], self.new_page[box]
-        before = Layers.from_palette(reading.read(page, self.polarity), self.palette[box])
-        lines = before.drawing if np.array_equal(page, new_page) else reading.read(new_page, self.polarity)
-        recoloured, patches = changes.repainted(before, self.new_palette[box])
-        added = changes.only_in(lines.lines, before.drawing.lines)
-        erased = changes.only_in(before.drawing.lines, lines.lines)
-        reflatted, touched = np.zeros((2, *added.shape), bool)
-        if added.any() or erased.any():
-            reflatted, touched = self._reflat(box, before.drawing, lines, added, erased, recoloured | patches)
-        coloured, fresh = recoloured | patches | reflatted, patches | reflatted | added | erased
-        after = before.repainted(lines, self.new_palette[box], coloured)
-        return Change(box, before, after, coloured, fresh, coloured | fresh | touched)
-
-    def _reflat(
-        self, box: Box, before: Drawing, after: Drawing, added: np.ndarray, erased: np.ndarray, painted: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Colour the shapes that were drawn or erased. Returns those, and the regions whose outline changed."""
-        crop, gap = self.new_palette[box], GAP * min(size_of(self.page)) / min(added.shape)
-        was, now = find_regions(before.lines, gap), find_regions(after.lines, gap)
-        born, gone = changes.enclosed_by(now, added, _OWN_OUTLINE), changes.enclosed_by(was, erased, _OWN_OUTLINE)
-        # A shape that lost its outline takes the colours round it, and paint in a new shape fills it.
-        emptied = dilate(gone & ~labelmap.touched(was, painted), 2)
-        _fill_from(crop, emptied, now, ~dilate(emptied, 2) & ~after.lines)
-        _fill_from(crop, born & ~painted, now, painted)
-        if (bare := born & ~labelmap.touched(now, painted)).any():
-            bare &= ~self._colour_moved(crop, now * bare)
-        if bare.any():
-            self._colour_new(box, now * bare)
-        touched = changes.enclosed_by(now, added, _TOUCHED_OUTLINE) | changes.enclosed_by(was, erased, _TOUCHED_OUTLINE)
-        return born | gone | emptied, touched
-
-    def _colour_moved(self, crop: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-        """A new shape with the area of one erased anywhere was moved, and keeps that one's colour. Returns where."""
-        size, moved = at_most(size_of(self.page), 384), np.zeros(shapes.shape, bool)
-        lines = self.drawing.lines_at(size)
-        erased = changes.only_in(lines, self.new_drawing.lines_at(size))
-        if not erased.any():
-            return moved
-        was = find_regions(lines)
-        gone = was * changes.enclosed_by(was, erased, _OWN_OUTLINE)
-        colours = labelmap.median_colours(resize_nearest(self.palette, size), gone)
+    def _erased_shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The area and the colour of each shape that was erased anywhere. Row 0 is none."""
+        size = at_most(self.drawing.size, 384)
+        lines, gone = self.page.drawing.lines_at(size), np.zeros(size, np.int32)
+        if (erased := changes.only_in(lines, self.drawing.lines_at(size))).any():
+            was = find_regions(lines)
+            gone = was * changes.enclosed_by(was, erased, _OWN_OUTLINE)
         areas = labelmap.areas(gone) * (self.drawing.ink.size / gone.size)
         areas[0] = 0
-        for label in np.unique(shapes[shapes > 0]):
-            shape = shapes == label
-            misfit = np.abs(areas / shape.sum() - 1)
-            if misfit.min() < _SAME_AREA:
-                crop[shape], moved = colours[misfit.argmin()], moved | shape
+        return areas, labelmap.median_colours(resize_nearest(self.page.palette, size), gone)
+
+    def _colour_moved(self, crop: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+        """A new shape with the area of an erased one was moved, and keeps that one's colour. Returns where."""
+        if not shapes.any():
+            return shapes > 0
+        areas, colours = self._erased_shapes
+        misfit = np.abs(areas / labelmap.areas(shapes).clip(1)[:, None] - 1)
+        moved = (misfit.min(1) < _SAME_AREA)[shapes] & (shapes > 0)
+        crop[moved] = colours[misfit.argmin(1)][shapes[moved]]
         return moved
 
-    def _colour_new(self, box: Box, shapes: np.ndarray) -> None:
+    def _colour_new(self, crop: Layers, box: Box, shapes: np.ndarray, callback: Callback) -> None:
         """Give each labelled shape in the crop one colour, which the model chooses in view of the whole picture."""
-        model, canvas = self.backbone.model("palette"), size_of(self.page)
-        free = np.zeros(canvas, bool)
-        free[box] = shapes > 0
-        known = Layers.from_palette(self.new_drawing, self.new_palette, model.settings.sizing.working_size(canvas))
-        count, new = len(known.colours), resize_mask(free, known.size, 0)
-        labels = np.where(new, labelmap.components(new) + np.int32(count - 1), known.labels)
+        model = self.backbone.model("palette")
+        known = self.page.layers(model, crop, box)
+        count, free = len(known.colours), self.page.sampled(None, model, shapes, box)
+        labels = np.where(free > 0, labelmap.relabel(free) + np.int32(count - 1), known.labels)
         colours = np.pad(known.colours, ((0, max(0, labels.max() + 1 - count)), (0, 0)))
-        layers = Layers(self.new_drawing, labels, colours, settled=np.arange(len(colours)) < count)
-        rough = propose(model, layers, self.noise)
-        self.new_palette[free] = labelmap.flatten(resize(rough, canvas)[box], shapes)[shapes > 0]
+        layers = Layers(known.drawing, labels, colours, settled=np.arange(len(colours)) < count)
+        rough = propose(model, layers, self.noise, callback=callback)
+        rough = resize(rough[shrunk(box, self.drawing.size, size_of(rough))], size_of(shapes))
+        crop.palette[shapes > 0] = labelmap.flatten(rough, shapes)[shapes > 0]
 
 
 def _fill_from(palette: np.ndarray, area: np.ndarray, labels: np.ndarray, source: np.ndarray) -> None:
     """Within each region, give `area` the nearest colours of `source`."""
-    for label in np.unique(labels[area]):
-        region = labels == label
-        if (region & source).any():
-            palette[region & area] = labelmap.extend(palette, region & source)[region & area]
+    for label, box in Pieces.numbered(labels * labelmap.touched(labels, area)).boxes.items():
+        region = labels[box] == label
+        if (known := region & source[box]).any():
+            np.copyto(palette[box], labelmap.extend(palette[box], known), where=(region & area[box])[..., None])

@@ -1,47 +1,53 @@
 """Edits in the illustration look: the picture gains the difference between its old shading and its new."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from ..drawing.changes import Box
 from ..drawing.layers import Layers
-from ..drawing.reading import Drawing
-from ..drawing.sizes import Size, size_of
+from ..drawing.shading import shade
+from ..drawing.sizes import Size, resize_nearest
 from ..samplers.callbacks import Callback, subtask
 from ..samplers.noise import Noise
 from ..stages.shading import Shader
 from .editor import Change, Editor
-
-Page = tuple[Drawing, np.ndarray]
-"""A drawing and its palette."""
+from .overview import Overview, shrunk
 
 
 class Reshade(Editor):
-    """Shading follows whole shapes, so it is drawn from the whole `pages`, before and after, where they are known."""
+    """Shading follows whole shapes, so it is drawn on an `overview` of the page, where its layers are known."""
 
-    def __init__(self, shader: Shader, canvas: Size, pages: Callable[[], tuple[Page, Page]] | None = None) -> None:
+    def __init__(self, shader: Shader, canvas: Size, overview: Overview | None = None) -> None:
         super().__init__(shader.model, canvas)
-        self.shader, self.pages = shader, pages
-        self._shaded_pages: list[np.ndarray] = []
+        self.shader, self.overview = shader, overview
+        self._unedited: tuple[Layers, np.ndarray] | None = None
 
     def draw(
         self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, callback: Callback
     ) -> np.ndarray:
-        if self.pages:
-            self._shaded_pages = self._shaded_pages or self._shade(self.pages(), noise, callback)
-            old, new = (shaded[change.box] for shaded in self._shaded_pages)
+        if self.overview is None or (change.seen is not None and change.seen.any()):
+            before = self._shading(change.before, change.box, noise, subtask(callback, 0, 2))
         else:
-            crops = ((layers.drawing, layers.palette) for layers in (change.before, change.after))
-            old, new = self._shade(tuple(crops), noise, callback)
+            self._unedited = before = self._unedited or self._shading(None, change.box, noise, subtask(callback, 0, 2))
+        after = self._shading(change.after, change.box, noise, subtask(callback, 1, 2))
+        old, new = self._enlarged(change.before, change.box, *before), self._enlarged(change.after, change.box, *after)
         kept = 1 - self.freshness(change)
         if change.ink:
             # The ink goes on again, and what lay under it is lost. Erased ink is among what is fresh.
             kept *= change.ink[0] == 0
         return np.rint(new + kept[..., None] * (picture.astype(np.float32) - old)).clip(0, 255).astype(np.uint8)
 
-    def _shade(self, pages: tuple[Page, ...], noise: Noise, callback: Callback) -> list[np.ndarray]:
-        size = self.model.settings.sizing.working_size(size_of(pages[0][1]))
-        return [
-            self.shader(Layers.from_palette(drawing, palette, size), palette, noise, subtask(callback, index, 2))
-            for index, (drawing, palette) in enumerate(pages)
-        ]
+    def _shading(self, crop: Layers | None, box: Box, noise: Noise, callback: Callback) -> tuple[Layers, np.ndarray]:
+        """The small layers of the page with `crop` in it, and their shading."""
+        if self.overview:
+            small = self.overview.layers(self.model, crop, box)
+        else:
+            assert crop is not None
+            size = self.model.settings.sizing.working_size(crop.size)
+            small = Layers.from_palette(crop.drawing, resize_nearest(crop.palette, size))
+        return small, self.shader.shading(small, small.palette, noise, callback)
+
+    def _enlarged(self, crop: Layers, box: Box, small: Layers, shading: np.ndarray) -> np.ndarray:
+        part = shrunk(box, self.canvas, small.size) if self.overview else np.s_[:, :]
+        return shade(crop.palette, replace(small, labels=small.labels[part]), shading[part])

@@ -1,5 +1,6 @@
 """ComfyUI's IMAGE (N, H, W, C) and MASK (N, H, W) tensors: their limits, batches, sizes and meaning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -7,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing import marks, reading
-from ..drawing.colour import channel_max, difference, on_paper
+from ..drawing import copies, marks, reading
+from ..drawing.colour import on_paper
 from ..drawing.marks import Paint
-from ..drawing.sizes import Size, at_most, resize, resize_nearest
+from ..drawing.sizes import Size, resize
 from .batches import batch_of, check_aspect, check_limits
 from .recent import read_once
 
@@ -91,13 +92,15 @@ class ImageInput:
             )
         return painters
 
-    def _layer(self, index: int, base: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+    def _layer(
+        self, index: int, base: np.ndarray | None = None, sketch: bool = False
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """The paint's own colours, and its opacity if it has a mask. `base` is what Painter may have drawn on."""
         picture, mask, meaning = self._raw(index)
         if mask is None:
             return picture, None
         base = None if base is None else resize(base, self.size)
-        return marks.layer(picture, mask, self._is_painters(picture, mask, meaning, base), base)
+        return marks.layer(picture, mask, self._is_painters(picture, mask, meaning, base, sketch), base)
 
     def picture(self, index: int) -> np.ndarray:
         colours, opacity = self._layer(index)
@@ -117,9 +120,10 @@ class ImageInput:
             return picture, None
         return marks.as_page(picture, mask, self._is_painters(picture, mask, meaning, sketch=True))
 
-    def page(self, index: int) -> np.ndarray:
-        """A sketch as an opaque picture."""
-        return self._page(index)[0]
+    def drawing_at(self, index: int, size: Size) -> reading.Drawing:
+        """A sketch that may be blank, brought to `size` before it is read."""
+        page, opacity = self._page(index)
+        return read_once(resize(page, size), None if opacity is None else resize(opacity, size), self.polarity)
 
     def drawing(self, index: int) -> reading.Drawing:
         index %= self.count
@@ -148,15 +152,28 @@ class ImageInput:
         self._need_mask(colours.max() < _BLACK)
         return marks.on_opaque(colours)
 
-    def paint_on(self, index: int, base: np.ndarray) -> Paint:
-        """As `paint`, for a layer that is either a changed copy of `base` or marks to lay on it."""
-        picture, painted = self.paint(index, sparse=False, base=base)
-        if painted.all():
-            size = at_most(self.size, 128)
-            small = resize_nearest(picture, size)
-            black, same = channel_max(small) < _BLACK, difference(small, resize_nearest(base, size)) < _BLACK
-            self._need_mask(np.mean(black & ~same) > 0.5 and not (same & ~black).sum() > 0.2 * (~black).sum())
-        return picture, painted
+    def marks_on(self, index: int, bases: Sequence[np.ndarray]) -> copies.Marks:
+        """The marks of a layer that may be transparent, on a plain ground, or a copy of one of `bases`."""
+        picture, mask, meaning = self._raw(index)
+        if copy := copies.find_copy(picture, mask, bases):
+            return copy.marks(picture, mask, meaning)
+        colours, painted = self.paint(index, sparse=True, base=copies.nearest(picture, bases))
+        self._need_mask(mask is None and not painted.all() and np.median(marks.sample(colours)) < _BLACK)
+        return copies.Marks(colours, painted)
+
+    def lines_on(self, index: int, sketch: reading.Drawing, pictures: Sequence[np.ndarray]) -> reading.Drawing:
+        """`sketch` after an edit: this whole layer, or with the lines that are alone on it or on one of `pictures`."""
+        if (opacity := self._page(index)[1]) is None:
+            bases, (picture, mask, meaning) = [sketch.picture, *pictures], self._raw(index)
+            copy = copies.find_copy(picture, mask, bases)
+            if copy and copy.recognisable and copy.base is not sketch.picture:
+                found = copy.marks(picture, mask, meaning)
+                return copies.with_lines(sketch, found.colours, found.painted * np.uint8(255))
+            if picture.max() < _BLACK:
+                return sketch
+        elif not copies.holds_lines(opacity, sketch):
+            return copies.with_lines(sketch, self._layer(index, sketch=True)[0], opacity)
+        return self.drawing_at(index, sketch.size)
 
 
 def broadcast(*layers: ImageInput | None, **counts: int) -> tuple[int, Size]:
