@@ -1,7 +1,7 @@
 """Putting redrawn crops into a picture, and keeping every other pixel."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,13 +9,17 @@ from torch import Tensor
 
 from ..backbones.base import Model
 from ..drawing import labelmap
+from ..drawing.blending import blend
 from ..drawing.changes import Box, grown
 from ..drawing.layers import Layers
-from ..drawing.morphology import distance_to
+from ..drawing.morphology import distance_to, square, widen
 from ..drawing.shading import with_ink
 from ..drawing.sizes import Size, size_of
 from ..samplers.callbacks import Callback
 from ..samplers.noise import Noise
+
+# In pixels. No lens gives an edge as hard as a brush does.
+SOFT_EDGE = 0.6
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,31 @@ class Editor(ABC):
     def freshness(self, change: Change) -> np.ndarray:
         """1 where the picture is drawn anew, fading to 0 where it keeps its texture."""
         return np.clip(1.5 - distance_to(change.fresh) / (self.feather / 2), 0, 1)
+
+    def blended(self, picture: np.ndarray, drawn: np.ndarray, change: Change) -> np.ndarray:
+        """`drawn`, with its new paint in the light and the texture of `picture`.
+
+        A model outlines paint, and loses what is thin. So it has no say along the paint's edge.
+        """
+        paint = change.coloured & change.fresh
+        if not paint.any():
+            return drawn
+        grain, flats = self.feather / 2, change.after.palette.astype(np.float32)
+        look = blend(picture, change.before, change.after, paint, grain)
+        say = np.clip(distance_to(~paint) / self.feather - 0.5, 0, 1)
+        modelled = (drawn - flats) * say[..., None]
+        smooth = cv2.GaussianBlur(modelled, (0, 0), grain)
+        # Texture is added as far as the model drew none, and more of the same takes no shape from it.
+        lacking = 1 - np.square(modelled - smooth)[paint].mean() / (np.square(look.texture[paint]).mean() + 1e-6)
+        texture = look.texture * (1 - say * (1 - np.sqrt(np.clip(lacking, 0, 1))))[..., None]
+        painted = look.colours + texture + modelled - smooth * look.continues[..., None]
+        rest = self.freshness(replace(change, fresh=change.fresh & ~widen(paint, 3)))
+        rest = np.maximum(rest, change.coloured & ~paint)[..., None]
+        ground = picture + rest * (drawn - picture.astype(np.float32))
+        soft = cv2.GaussianBlur(paint.astype(np.float32), (0, 0), SOFT_EDGE)
+        # The edge is softened, but a hairline keeps its strength and nothing that was painted out shows at the edge.
+        cover = np.maximum(soft / cv2.dilate(soft, square(3)).clip(0.3), look.continues * np.minimum(2 * soft, 1))
+        return np.rint(ground + cover[..., None] * (painted - ground)).clip(0, 255).astype(np.uint8)
 
     @abstractmethod
     def draw(

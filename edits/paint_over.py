@@ -1,7 +1,6 @@
 """Marks drawn on a picture become part of it: DiSS's local editing (Algorithm 2), with no mask to draw."""
 
 import logging
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,61 +13,88 @@ from ..drawing import changes, edges, labelmap, pen, segments
 from ..drawing.cells import find_cells
 from ..drawing.changes import Box, Pieces
 from ..drawing.colour import channel_max
+from ..drawing.copies import Marks
 from ..drawing.dabs import find_dabs
 from ..drawing.flatting import flat
 from ..drawing.layers import Layers
 from ..drawing.morphology import dilate, opening, widen
-from ..drawing.reading import Drawing
 from ..drawing.regions import GAP
-from ..drawing.sizes import Size, resize_nearest, size_of
+from ..drawing.sizes import Size, resize_nearest, side_of, size_of
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, broadcast
 from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
 from ..stages.shading import LIGHT, REALISM, Shader
-from .editor import Change, Editor, Retouching
+from .editor import SOFT_EDGE, Change, Editor, Retouching
+from .overview import bare
 from .redraw import Redraw
 from .reshade import Reshade
 
 log = logging.getLogger(__name__)
 
+# A line has no channel above this, and is no more than this many of the usual pen's widths in radius.
+_DARK, _LINE_RADIUS = 72, 1.5
+# A crop is cut into this many flats, at no less than this side.
+_FLATS, _SMALLEST_SIDE = 16, 16
 
-def _pieces(marks: np.ndarray) -> Pieces:
-    """Marks that touch or nearly close an outline together, with whatever that outline holds."""
-    near = widen(marks, max(3, GAP * min(marks.shape))).view(np.uint8)
+
+def _lines(colours: np.ndarray, painted: np.ndarray, canvas: Size) -> np.ndarray:
+    """The thin dark marks."""
+    width, dark = pen.pen_width(canvas), painted & (channel_max(colours) < _DARK)
+    return pen.drop_specks(dark & ~opening(dark, _LINE_RADIUS * width), 2 * width) if dark.any() else dark
+
+
+def _pieces(marked: np.ndarray, lines: np.ndarray) -> Pieces:
+    """Marks that touch; and lines with no more than a gap between them, with whatever they enclose."""
+    near = widen(lines, max(3, GAP * min(lines.shape))).view(np.uint8)
     outlines, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return Pieces.of(cv2.drawContours(near, outlines, -1, (1,), cv2.FILLED).view(bool))
+    return Pieces.of(cv2.drawContours(near, outlines, -1, (1,), cv2.FILLED).view(bool) | marked)
 
 
-def _change(
-    box: Box, picture: np.ndarray, colours: np.ndarray, marks: np.ndarray, canvas: Size, keep_ink: bool
-) -> Change:
-    """The crop's layers without the marks and with them. Thin dark marks are lines, and all others are paint."""
-    size, width = size_of(picture), pen.pen_width(canvas)
-    dark = marks & (channel_max(colours) < 72)
-    lines = pen.drop_specks(dark & ~opening(dark, 1.5 * width), 2 * width)
-    paint = opening(marks & ~dilate(lines, 1.5), 1)
-    own = edges.lines_at(edges.line_ranks(picture), edges.INTENSITY / 2)
-    drawing = Drawing(picture, pen.draw(own, size), np.zeros(size, bool))
-    side = round(segments.SIDE * (marks.size / np.prod(canvas)) ** 0.5)
-    flats = resize_nearest(segments.segment(picture, [16], side)[0], size)
-    before = Layers(drawing, flats, labelmap.median_colours(picture, flats))
-    cells = find_cells(lines, GAP * min(canvas) / min(size))
-    enclosed = changes.enclosed_by(flat(cells, one_ground=False).labels, lines, 0.5)
-    new, coloured = before.palette.copy(), paint
-    if dabs := find_dabs(colours, paint):
-        # Paint inside a drawn outline fills it. In the open it keeps its own shape.
-        spill = paint & ~enclosed & labelmap.touched(labelmap.components(marks), paint & enclosed)
-        coloured = paint & ~spill
-        new[coloured] = dabs.colours[resize_nearest(dabs.labels, size)[coloured]]
+def _layers_of(picture: np.ndarray, canvas: Size) -> Layers:
+    """A crop's lines and flats, at the scale of the whole picture's."""
+    size = size_of(picture)
+    side = max(_SMALLEST_SIDE, round(segments.SIDE * side_of(size) / side_of(canvas)))
+    flats = resize_nearest(segments.segment(picture, [_FLATS], side)[0], size)
+    drawing = bare(edges.trace(picture, edges.INTENSITY / 2, size))
+    return Layers(drawing, flats, labelmap.median_colours(picture, flats))
+
+
+def _paint(
+    colours: np.ndarray, painted: np.ndarray, lines: np.ndarray, canvas: Size
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The flat colours, where they go, and the outlines that they fill. In the open, paint keeps its own shape."""
+    size, paint = size_of(painted), painted & ~lines
+    if lines.any():
+        # A line's soft edge is not paint.
+        paint = labelmap.touched(labelmap.components(paint), paint & ~dilate(lines, 1.5))
+    if not (dabs := find_dabs(colours, paint)):
+        return colours, paint, np.zeros(size, bool)
+    flats, outlines = labelmap.paint(dabs.colours, resize_nearest(dabs.labels, size)), np.zeros(size, bool)
+    if lines.any():
+        cells = find_cells(lines, GAP * min(canvas) / min(size))
+        enclosed = changes.enclosed_by(flat(cells, one_ground=False).labels, lines, 0.5)
         filled = flat(cells, [dabs])
         inside = filled.settled[filled.labels] & enclosed
-        new[inside], coloured = filled.colours[filled.labels[inside]], coloured | inside
-    drawn = lines | (labelmap.borders(coloured) & ~dilate(lines, width))
-    redrawn = replace(drawing, ink=np.maximum(drawing.ink * ~dilate(coloured, width / 2), drawn * np.uint8(255)))
-    after, ink = before.repainted(redrawn, new, coloured), (lines * np.uint8(255), colours) if keep_ink else None
-    return Change(box, before, after, coloured, coloured | lines, marks | enclosed, ink)
+        spill = paint & ~enclosed & labelmap.touched(labelmap.components(painted), paint & enclosed)
+        flats[inside], paint = filled.colours[filled.labels[inside]], (paint & ~spill) | inside
+        outlines = labelmap.touched(labelmap.components(lines), widen(inside, 3) & lines)
+    return flats, paint, outlines
+
+
+def _change(box: Box, picture: np.ndarray, marks: Marks, lines: np.ndarray, canvas: Size, keep_ink: bool) -> Change:
+    """The crop's layers without its marks and with them."""
+    before = _layers_of(picture, canvas)
+    flats, coloured, outlines = _paint(marks.colours, marks.painted, lines, canvas)
+    new = np.where(coloured[..., None], flats, before.palette)
+    hidden = dilate(coloured, pen.pen_width(canvas))
+    after = before.repainted(bare(np.maximum(before.drawing.ink * ~hidden, lines * np.uint8(255))), new, coloured)
+    fresh = coloured | lines if marks.masked is None else coloured | lines | marks.masked
+    # An outline round paint is the edge of a thing. Any other line is meant to be seen.
+    shown = cv2.GaussianBlur((lines & ~outlines) * np.uint8(255), (0, 0), SOFT_EDGE)
+    ink = (lines * np.uint8(255) if keep_ink else shown, labelmap.extend(marks.colours, lines)) if lines.any() else None
+    return Change(box, before, after, coloured, fresh, fresh | marks.painted, ink)
 
 
 def paint_over(
@@ -100,18 +126,16 @@ def paint_over(
         marks = layer.marks_on(index, [picture]).resized(canvas)
         retouching = Retouching(editor, photo.values(index), picture, Noise(seed, "edit", index))
         marked = marks.painted if marks.masked is None else marks.painted | marks.masked
-        pieces = _pieces(marked)
+        lines = _lines(marks.colours, marks.painted, canvas)
+        pieces = _pieces(marked, lines)
         if not pieces.boxes:
             log.warning("Sketchbridge found no marks in painted, and leaves the picture as it is.")
         for done, (label, bounds) in enumerate(pieces.boxes.items()):
             box, progress = editor.crop(bounds), subtask(callback, done, len(pieces.boxes))
             progress(0, None)
-            own = (pieces.labels[box] == label) & marked[box]
-            change = _change(
-                box, picture[box], marks.colours[box], own & marks.painted[box], canvas, model.settings.shades
-            )
-            masked = own & ~marks.painted[box]
-            retouching.add(replace(change, fresh=change.fresh | masked, affected=change.affected | masked), progress)
+            own = pieces.labels[box] == label
+            part = Marks(marks.colours[box], own & marks.painted[box], own & marked[box] & ~marks.painted[box])
+            retouching.add(_change(box, picture[box], part, own & lines[box], canvas, model.settings.shades), progress)
         return retouching.result, retouching.changed
 
     edited, changed = map_batch(count, watch, make)

@@ -43,7 +43,8 @@ class Redraw(Editor):
         coloured, inside = resize_mask(change.coloured, size), resize_mask(mask, size)
         target = np.where(coloured[..., None], new.palette, small)
         drawn = match_colours(drawn, target, labelmap.relabel(4 * new.labels + 2 * coloured + inside), 1.0)
-        return _restore_detail(resize_picture(drawn, crop), picture, resize_picture(small, crop), fresh)
+        drawn = _restore_detail(resize_picture(drawn, crop), picture, resize_picture(small, crop), fresh)
+        return self.blended(picture, drawn, change)
 
     def _sampler(self, layers: Layers, callback: Callback) -> GuidedSampler:
         given = self.model.condition(layers)

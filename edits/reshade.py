@@ -36,7 +36,9 @@ class Reshade(Editor):
         if change.ink:
             # The ink goes on again, and what lay under it is lost. Erased ink is among what is fresh.
             kept *= change.ink[0] == 0
-        return np.rint(new + kept[..., None] * (picture.astype(np.float32) - old)).clip(0, 255).astype(np.uint8)
+        drawn = np.rint(new + kept[..., None] * (picture.astype(np.float32) - old)).clip(0, 255).astype(np.uint8)
+        # With the picture's own layers, its light is known and is in the shading already.
+        return drawn if self.overview else self.blended(picture, drawn, change)
 
     def _shading(self, crop: Layers | None, box: Box, noise: Noise, callback: Callback) -> tuple[Layers, np.ndarray]:
         """The small layers of the page with `crop` in it, and their shading."""
