@@ -1,7 +1,9 @@
-"""The drawings read lately, by content, so that one more dab does not have its drawing read and cut up again."""
+"""What was worked out lately, by content, so that one more stroke does not cost all the work again."""
 
 import hashlib
 from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +13,10 @@ from ..drawing import marks, reading
 MAX_PIXELS, MAX_DRAWINGS = 26_000_000, 4
 
 _drawings: OrderedDict[tuple[object, ...], reading.Drawing] = OrderedDict()
+# The pieces of edits are kept until what they were made from takes this many bytes. They take a few times that.
+MAX_PIECE_BYTES = 40_000_000
+_pieces: OrderedDict[Hashable, tuple[int, Any]] = OrderedDict()
+T = TypeVar("T")
 
 
 def read_once(page: np.ndarray, opacity: np.ndarray | None, polarity: str) -> reading.Drawing:
@@ -31,5 +37,19 @@ def read_once(page: np.ndarray, opacity: np.ndarray | None, polarity: str) -> re
     return drawing
 
 
+def once(work: Callable[[], T], *sources: np.ndarray | Hashable) -> T:
+    """The result of `work`, which depends only on `sources`. It is kept between runs, so never write to it."""
+    key = tuple(
+        (one.shape, hashlib.sha256(np.ascontiguousarray(one).data).digest()) if isinstance(one, np.ndarray) else one
+        for one in sources
+    )
+    entry = _pieces.pop(key, None) or (sum(one.nbytes for one in sources if isinstance(one, np.ndarray)), work())
+    _pieces[key] = entry
+    while sum(size for size, _ in _pieces.values()) > MAX_PIECE_BYTES:
+        _pieces.popitem(last=False)
+    return entry[1]
+
+
 def forget_drawings() -> None:
     _drawings.clear()
+    _pieces.clear()
