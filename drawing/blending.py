@@ -9,7 +9,8 @@ from . import labelmap
 from .colour import channel_max, to_lab
 from .layers import Layers
 from .marks import sample
-from .morphology import distance_to
+from .matching import region_means
+from .morphology import distance_to, gradient
 
 # Paint within about this distance (CIE76) of what lies beside it has that colour, as if picked from it.
 # Light and shade change one surface's lightness, so that counts for less than its hue.
@@ -18,6 +19,8 @@ _ALIKE, _WEIGHTS = 14.0, np.array([0.6, 1, 1], np.float32)
 _CONTINUES = 0.22
 # A surface's light varies by no more than this factor. More is another thing that lies on it.
 _MOST_LIGHT = 1.6
+# Across two grains, it changes by less than this share. A steeper change is the border of another surface.
+_STEEPEST_LIGHT = 0.1
 # Brightness is measured from this many levels below black, or the grain of a shadow would count as a strong light.
 _BLACK_LEVEL = 24
 # Texture stays within this many times its median size. What is stronger is an edge.
@@ -65,13 +68,13 @@ def _tiled(detail: np.ndarray, source: np.ndarray) -> np.ndarray:
         return np.zeros_like(detail)
     rows, columns = slice(row - half + 1, row + half), slice(column - half + 1, column + half)
     tile = _without_edges(detail[rows, columns], source[rows, columns])
-    down, across = np.indices(detail.shape, sparse=True)
+    down, across = np.arange(len(detail))[:, None], np.arange(detail.shape[1])
     shifts = np.random.default_rng(0).integers(0, half, (2, len(detail) // half + 1, detail.shape[1] // half + 1))
     shift = shifts[:, down // half, across // half]
     return tile[down % half + shift[0], across % half + shift[1]]
 
 
-def blend(picture: np.ndarray, before: Layers, after: Layers, painted: np.ndarray, grain: float) -> Blend:
+def blend(picture: np.ndarray, after: Layers, painted: np.ndarray, grain: float) -> Blend:
     """How the flats of `after` look where they were `painted`. Detail finer than `grain` pixels is texture."""
     labels = labelmap.fill_nearest(after.labels * painted)
     paint, away = labelmap.extend(after.palette, painted), distance_to(painted)
@@ -85,9 +88,12 @@ def blend(picture: np.ndarray, before: Layers, after: Layers, painted: np.ndarra
     continues = (share > _CONTINUES)[labels]
 
     # A thing of its own lies in the light of the surface under it, and shows that surface's texture.
-    grey, flat = (cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) + np.float32(_BLACK_LEVEL) for one in (picture, before.palette))
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) + np.float32(_BLACK_LEVEL)
     smooth = cv2.GaussianBlur(grey, (0, 0), grain)
-    light = cv2.GaussianBlur((grey / flat).clip(1 / _MOST_LIGHT, _MOST_LIGHT), (0, 0), grain)
+    surfaces = labelmap.components(gradient(smooth) * grain < _STEEPEST_LIGHT * smooth) * painted
+    usual = region_means(smooth[..., None], surfaces)[surfaces, 0]
+    light = np.where((surfaces > 0) & (usual > 0), smooth / usual.clip(1), 1).astype(np.float32)
+    light = cv2.GaussianBlur(light.clip(1 / _MOST_LIGHT, _MOST_LIGHT), (0, 0), grain)
     light /= light[painted].mean()
     relief = _without_edges(grey / smooth - 1, painted, _MOST_RELIEF)
     room = min(_HEADROOM, 255 * float(np.std((light + relief)[painted])))

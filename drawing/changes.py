@@ -45,7 +45,11 @@ class Pieces:
     @classmethod
     def of(cls, mask: np.ndarray) -> "Pieces":
         """The connected parts of a mask."""
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+        labels, box = np.zeros(mask.shape, np.int32), bounds(mask)
+        if not labels[box].size:
+            return cls(labels, {})
+        _, labels[box], stats, _ = cv2.connectedComponentsWithStats(mask[box].view(np.uint8))
+        stats[:, :2] += box[1].start, box[0].start
         order = sorted(enumerate(stats[1:, :4].tolist(), 1), key=lambda item: -item[1][2] * item[1][3])
         return cls(labels, {label: (slice(y, y + h), slice(x, x + w)) for label, (x, y, w, h) in order})
 

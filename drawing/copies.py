@@ -20,6 +20,8 @@ _MOST_SHIFT = 64
 _FIT_TOLERANCES = (_MOST_SHIFT, 24, 12, 8, 6)
 # Among fewer colours than this, a shift of them all cannot be told from a recolouring.
 _FEWEST_COLOURS = 6
+# A shift keeps this share of the contrast. Flat paint fits too, but keeps none.
+_KEPT_CONTRAST = 0.7
 # An edge spans this many levels. A copy keeps this share of the edges or lines. Marks alone have next to none.
 _EDGE, _KEPT_EDGES = 32, 0.25
 # Dabs cover less than this share of a picture, so a layer that agrees with more of it is a copy.
@@ -80,6 +82,8 @@ def _fit_shift(seen: np.ndarray, base: np.ndarray) -> np.ndarray | None:
             shift[:, channel] = same[:, channel] + np.linalg.solve(weighted @ terms + 0.01 * np.eye(7), wanted)
         missed = apart(_shifted(base, shift))
     explained, unshifted = missed <= ROUNDING, apart(base) <= ROUNDING
+    if _shifted(base, shift).std(0).sum() < _KEPT_CONTRAST * base.std(0).sum():
+        return None
     shades = len(np.unique(base[explained & ~unshifted] // 16, axis=0))
     return shift if shades >= _FEWEST_COLOURS and explained.sum() > unshifted.sum() else None
 
@@ -98,6 +102,8 @@ def _past_compression(picture: np.ndarray, unmarked: np.ndarray) -> Paint:
     # A hairline is lost with the ringing, and is found by its brightness, which no neighbour in the base has.
     beyond = cv2.max(cv2.subtract(grey, widen(known, 3)), cv2.subtract(~widen(~known, 3), grey)) > _EDGE
     lines = pen.drop_specks(widen(beyond, 3) & (cv2.absdiff(grey, known) > _EDGE), _SPECK)
+    hairlines = lines & ~broad_parts(lines, 3) & ~broad_parts(painted, _SMEAR)
+    painted &= ~widen(hairlines, _SMEAR) | labelmap.touched(labelmap.components(painted), broad_parts(painted, _SMEAR))
     return cv2.copyTo(picture, (lines & ~painted).view(np.uint8), colours.copy()), painted | lines
 
 
@@ -166,7 +172,7 @@ def _copy_of(picture: np.ndarray, mask: np.ndarray | None, base: np.ndarray) -> 
     if not exact and shown[::3, ::3].any():
         shift = _fit_shift(*(one[::3, ::3][shown[::3, ::3]] for one in (seen, known)))
     same = shown & ((apart if shift is None else difference(seen, _shifted(known, shift))) <= 2 * ink.FAINTEST)
-    kept_edges = np.count_nonzero(edges & ~widen(~same, 3)) > _KEPT_EDGES * np.count_nonzero(edges)
+    kept_edges = np.count_nonzero(edges & _edges(seen, 5) & ~widen(~same, 3)) > _KEPT_EDGES * np.count_nonzero(edges)
     if mask is not None:
         # Its own opacity says where a layer's marks are, unless it holds more of the base than paint could.
         found = kept_edges or (

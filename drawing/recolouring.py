@@ -22,12 +22,12 @@ _SMALL_FOR_REGION = 0.1
 
 
 @dataclass(frozen=True)
-class Recolouring:
-    palette: np.ndarray
+class Coat:
+    """Paint of one kind. `colours` has the page's size, and counts in the pieces."""
+
     pieces: Pieces
-    """Each recoloured region, and each group of patches that touch."""
-    patches: np.ndarray
-    """Where paint kept its own shape."""
+    colours: np.ndarray
+    keeps_shape: bool
 
 
 def _only(dabs: Dabs, chosen: np.ndarray) -> Dabs:
@@ -37,9 +37,17 @@ def _only(dabs: Dabs, chosen: np.ndarray) -> Dabs:
 
 def _filled(dabs: Dabs, drawing: Drawing, flats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The regions that dabs fill, numbered, and their colours. Each ends at the lines, or where its flat does."""
-    found = flat(regions.cells_of(drawing), [dabs], one_ground=False)
+    cells = regions.cells_of(drawing)
+    found = flat(cells, [dabs], one_ground=False)
     colours, number = np.unique(found.colours, axis=0, return_inverse=True)
     fill = labelmap.paint(((number.ravel() + 1) * found.settled).astype(np.int32), found.labels)
+    # Dabs that share a closed space share all of it.
+    closed = labelmap.paint(cells.space * ~np.isin(cells.space, cells.space[cells.on_rim > 0]), cells.labels)
+    shared = labelmap.touched(closed, (fill > 0) & ~cells.lines)
+    if (left := shared & (fill == 0)).any():
+        fill[left] = labelmap.fill_nearest(labelmap.spread(fill, shared & ~cells.lines))[left]
+    # Cells meet where a flood of the whole page ends, which a line added far away can move by a pixel.
+    fill = labelmap.fill_nearest((fill + 1) * ~cells.lines) - 1
     parts = labelmap.connected(fill * np.int32(flats.max() + 1) + flats)
     centres, dab = dabs.pixels_at(drawing.size)[dabs.core], dabs.labels.ravel()[dabs.pixels][dabs.core]
     own = fill.ravel()[centres] > 0
@@ -74,11 +82,11 @@ def _dabs_filling(
     return small, filled, colours
 
 
-def recolour(palette: np.ndarray, drawing: Drawing, marks: Marks) -> Recolouring:
-    """`palette` with `marks` laid on it. All have the drawing's size."""
-    new, size = palette.copy(), size_of(palette)
-    if not (dabs := find_dabs(marks.colours, marks.painted)):
-        return Recolouring(new, Pieces(np.zeros(size, np.int32), {}), np.zeros(size, bool))
+def coats_of(marks: Marks, palette: np.ndarray, drawing: Drawing) -> list[Coat]:
+    """The regions that dabs fill and then the patches on top, if there are any. All have the drawing's size."""
+    size, coats = size_of(palette), []
+    if not marks.painted.any() or not (dabs := find_dabs(marks.colours, marks.painted)):
+        return []
     box = grown(bounds(marks.painted), 2, 0, size)
     painted = marks.painted[box]
     dab = resize_nearest(dabs.labels, size)[box] * painted
@@ -91,15 +99,9 @@ def recolour(palette: np.ndarray, drawing: Drawing, marks: Marks) -> Recolouring
         joined = widen(painted, 3) & ~painted & (difference(dabs.colours[beside], palette[box]) <= ROUNDING)
         small[beside[joined]] = False
         paint = marks.colours[box] if marks.exact else paint
-    filled = None
     if small.any():
         small, filled, colours = _dabs_filling(dabs, small, palette, drawing)
-        np.copyto(new, labelmap.paint(colours, filled), where=filled[..., None] > 0)
-    patches = np.zeros(size, bool)
-    patches[box] = (dab > 0) & ~small[dab]
-    np.copyto(new[box], paint, where=patches[box][..., None])
-    pieces = Pieces.of(patches)
-    if filled is not None:
-        filled = labelmap.relabel(filled * ~patches)
-        pieces = Pieces.numbered(np.where(patches, pieces.labels + filled.max(), filled))
-    return Recolouring(new, pieces, patches)
+        coats.append(Coat(Pieces.numbered(filled), labelmap.paint(colours, filled), False))
+    patches, colours = np.zeros(size, bool), np.zeros_like(palette)
+    patches[box], colours[box] = (dab > 0) & ~small[dab], paint
+    return [*coats, Coat(Pieces.of(patches), colours, True)] if patches.any() else coats

@@ -15,7 +15,7 @@ from ..drawing.colour import difference
 from ..drawing.copies import Marks
 from ..drawing.marks import without_lines
 from ..drawing.reading import Drawing
-from ..drawing.recolouring import recolour
+from ..drawing.recolouring import coats_of
 from ..drawing.sizes import resize_nearest
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, MaskInput, broadcast, optional_input
@@ -96,7 +96,7 @@ def edit_layers(
 
     def editor_for(page: Overview) -> Editor:
         if not model.settings.shades:
-            return Redraw(model, canvas, steps, sampling, realism, strengths)
+            return Redraw(source, canvas, steps, sampling, realism, strengths)
         shader = Shader(model, sampling or model.settings.levels.with_steps(steps), realism, strengths, light)
         return Reshade(shader, canvas, page)
 
@@ -113,7 +113,7 @@ def edit_layers(
         retouching = Retouching(editor_for(page), photo.values(index), picture, Noise(seed, "edit", index), allowed)
         inked = keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and _shows_ink(picture, page.drawing))
         edit = LayerEdit(
-            page, drawing, recolour(old, drawing, marks), retouching, inked, source, Noise(seed, "palette", index)
+            page, drawing, coats_of(marks, old, drawing), retouching, inked, source, Noise(seed, "palette", index)
         )
         edit.apply(callback if allowed is None else subtask(callback, 0, 2))
         if allowed is not None:

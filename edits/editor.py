@@ -1,7 +1,9 @@
 """Putting redrawn crops into a picture, and keeping every other pixel."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +17,7 @@ from ..drawing.layers import Layers
 from ..drawing.morphology import distance_to, square, widen
 from ..drawing.shading import with_ink
 from ..drawing.sizes import Size, size_of
+from ..formats.recent import once
 from ..samplers.callbacks import Callback
 from ..samplers.noise import Noise
 
@@ -41,7 +44,9 @@ class Change:
 
 
 class Editor(ABC):
-    def __init__(self, model: Model, canvas: Size) -> None:
+    def __init__(self, model: Model, canvas: Size, *settings: Hashable) -> None:
+        """`settings` are all that a drawn crop depends on, beside the crop itself and the noise."""
+        self.settings = (type(self), canvas, *settings)
         self.model, self.canvas, sizing = model, canvas, model.settings.sizing
         # A crop is drawn at the scale of the whole picture, so that its texture matches.
         self.scale = float(np.prod(sizing.working_size(canvas)) / np.prod(canvas)) ** 0.5
@@ -65,7 +70,7 @@ class Editor(ABC):
         if not paint.any():
             return drawn
         grain, flats = self.feather / 2, change.after.palette.astype(np.float32)
-        look = blend(picture, change.before, change.after, paint, grain)
+        look = blend(picture, change.after, paint, grain)
         say = np.clip(distance_to(~paint) / self.feather - 0.5, 0, 1)
         modelled = (drawn - flats) * say[..., None]
         smooth = cv2.GaussianBlur(modelled, (0, 0), grain)
@@ -118,7 +123,10 @@ class Retouching:
             source = np.where(change.seen[..., None], self.result[box], source)
             picture = np.where(change.seen[..., None], cv2.convertScaleAbs(source, alpha=255), picture)
             foreign &= ~change.seen
-        drawn = editor.draw(picture, change, mask, self.noise, callback)
+        layers = (array for one in (change.before, change.after) for array in (one.palette, one.drawing.ink))
+        areas = change.coloured, change.fresh, change.affected, change.seen, change.ink[0] if change.ink else None
+        draw = partial(editor.draw, picture, change, mask, self.noise, callback)
+        drawn = once(draw, editor.settings, self.noise, box[0].start, box[1].start, picture, *layers, *areas)
         drawn = with_ink(drawn, *change.ink) if change.ink else drawn
         weight = np.minimum(depth / min(editor.feather, depth.max()), 1) * (change.affected | ~foreign)
         # A piece has its own area to itself. Round it, what the pieces add is summed.

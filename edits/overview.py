@@ -47,7 +47,9 @@ class Overview:
         part[:] = crop.drawing.lines_at(size_of(part))
         return Layers.from_palette(bare(lines * np.uint8(255)), palette)
 
-    def sampled(self, page: np.ndarray | None, model: Model, crop: np.ndarray | None, box: Box) -> np.ndarray:
+    def sampled(
+        self, page: np.ndarray | None, model: Model, crop: np.ndarray | None = None, box: Box = np.s_[:, :]
+    ) -> np.ndarray:
         """`page`, or zeros, at the working size and unmixed, with `crop` in `box`."""
         size = model.settings.sizing.working_size(self.drawing.size)
         small = np.zeros(size, np.int32) if page is None else resize_nearest(page, size)

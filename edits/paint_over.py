@@ -1,6 +1,7 @@
 """Marks drawn on a picture become part of it: DiSS's local editing (Algorithm 2), with no mask to draw."""
 
 import logging
+from functools import partial
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ from ..drawing.regions import GAP
 from ..drawing.sizes import Size, resize_nearest, side_of, size_of
 from ..formats.batches import map_batch
 from ..formats.inputs import ImageInput, broadcast
+from ..formats.recent import once
 from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
@@ -85,8 +87,9 @@ def _paint(
 
 def _change(box: Box, picture: np.ndarray, marks: Marks, lines: np.ndarray, canvas: Size, keep_ink: bool) -> Change:
     """The crop's layers without its marks and with them."""
-    before = _layers_of(picture, canvas)
-    flats, coloured, outlines = _paint(marks.colours, marks.painted, lines, canvas)
+    before = once(partial(_layers_of, picture, canvas), _layers_of, picture, canvas)
+    paint = marks.colours * marks.painted[..., None], marks.painted, lines, canvas
+    flats, coloured, outlines = once(partial(_paint, *paint), _paint, *paint)
     new = np.where(coloured[..., None], flats, before.palette)
     hidden = dilate(coloured, pen.pen_width(canvas))
     after = before.repainted(bare(np.maximum(before.drawing.ink * ~hidden, lines * np.uint8(255))), new, coloured)
@@ -115,8 +118,9 @@ def paint_over(
     """The edited picture, and a mask that is 1 where it changed. `painted` is a marked copy, or the marks alone."""
     photo, layer = ImageInput("image", image), ImageInput("painted", painted, painted_mask, mask_meaning)
     count, canvas = broadcast(photo, layer)
-    model, strengths = (backbone or bundled(FLOWERS)).model("image"), Strengths(sketch_strength, stroke_strength)
-    editor: Editor = Redraw(model, canvas, steps, sampling, realism, strengths)
+    source, strengths = backbone or bundled(FLOWERS), Strengths(sketch_strength, stroke_strength)
+    model = source.model("image")
+    editor: Editor = Redraw(source, canvas, steps, sampling, realism, strengths)
     if model.settings.shades:
         sampling = sampling or model.settings.levels.with_steps(steps)
         editor = Reshade(Shader(model, sampling, realism, strengths, LIGHT), canvas)

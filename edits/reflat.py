@@ -1,8 +1,8 @@
 """An edit of a picture's layers, piece by piece: recoloured regions, patches, and lines with the shapes they close."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,21 +14,24 @@ from ..drawing.layers import Layers
 from ..drawing.marks import ROUNDING
 from ..drawing.morphology import dilate, widen
 from ..drawing.reading import Drawing
-from ..drawing.recolouring import Recolouring
+from ..drawing.recolouring import Coat
 from ..drawing.regions import GAP, find_regions
 from ..drawing.sizes import at_most, resize, resize_nearest, size_of
+from ..formats.recent import Identity, once
 from ..samplers.callbacks import Callback, subtask
 from ..samplers.noise import Noise
 from ..stages.proposal import propose
 from .editor import Change, Retouching
 from .overview import Overview, bare, shrunk
 
-# A region is a new or an erased shape if this share of its border is, and is redrawn from the second share.
+# A region is a new or an erased shape if this share of its border is, and is shaded anew from the second share.
 _OWN_OUTLINE, _TOUCHED_OUTLINE = 0.5, 0.1
 # A shape was moved if its area is within this share of an erased one's.
 _SAME_AREA = 0.2
 # Paint over this share of a flat recolours it, and the picture keeps its texture there.
 _WHOLE_FLAT = 0.9
+
+_Step = Callable[[Callback], Change | None]
 
 
 @dataclass(frozen=True)
@@ -53,39 +56,36 @@ class LayerEdit:
         self,
         page: Overview,
         drawing: Drawing,
-        paint: Recolouring,
+        coats: list[Coat],
         picture: Retouching,
         inked: bool,
         backbone: Backbone,
         noise: Noise,
     ) -> None:
         """`page` holds the layers as they were, and `drawing` the new sketch."""
-        self.page, self.drawing, self.paint, self.picture = page, drawing, paint, picture
+        self.page, self.drawing, self.coats, self.picture = page, drawing, coats, picture
         self.inked, self.backbone, self.noise = inked, backbone, noise
-        self.palette, self._relined = page.palette.copy(), np.zeros(drawing.size, bool)
+        self.palette = page.palette.copy()
+        self._relined, self._born = np.zeros((2, *drawing.size), bool)
 
     def apply(self, callback: Callback) -> None:
         """Paint goes first, so that a line lies on it. Paint in a new shape waits for that shape."""
-        lines, in_new_shape = [], np.zeros(self.drawing.size, bool)
-        for piece in self._line_pieces():
+        steps: list[_Step] = []
+        for lines in self._line_pieces():
             callback(0, None)
-            lines.append(piece)
-            in_new_shape[piece.box] |= piece.born
-        labels, boxes = self.paint.pieces.labels, self.paint.pieces.boxes
-        waits = {label for label, box in boxes.items() if in_new_shape[box][labels[box] == label].mean() > 0.5}
-        steps: list[int | _Lines] = [
-            *(label for label in boxes if label not in waits),
-            *lines,
-            *(one for one in boxes if one in waits),
-        ]
+            steps.append(partial(self._relining, lines))
+            self._born[lines.box] |= lines.born
+        first: list[_Step] = []
+        last: list[_Step] = []
+        for coat in self.coats:
+            for label, box in coat.pieces.boxes.items():
+                waits = self._born[box][coat.pieces.labels[box] == label].mean() > 0.5
+                (last if waits else first).append(partial(self._painting, coat, label))
+        steps = [*first, *steps, *last]
         for index, step in enumerate(steps):
             progress = subtask(callback, index, len(steps))
             progress(0, None)
-            if (
-                change := self._relining(step, subtask(progress, 0, 2))
-                if isinstance(step, _Lines)
-                else self._painting(step)
-            ):
+            if change := step(subtask(progress, 0, 2)):
                 self.picture.add(change, subtask(progress, 1, 2))
                 np.copyto(self.palette[change.box], change.after.palette, where=change.coloured[..., None])
 
@@ -112,15 +112,20 @@ class LayerEdit:
         colour = np.where(new[..., None], self.drawing.ink_colour[box], old.ink_colour[box])
         return np.where(new, self.drawing.ink[box], old.ink[box]), colour
 
-    def _painting(self, label: int) -> Change | None:
-        box = self.picture.editor.crop(self.paint.pieces.boxes[label])
-        own = self.paint.pieces.labels[box] == label
-        own &= difference(self.paint.palette[box], self.palette[box]) > ROUNDING
+    def _painting(self, coat: Coat, label: int, callback: Callback) -> Change | None:
+        box = self.picture.editor.crop(coat.pieces.boxes[label])
+        own, colours = coat.pieces.labels[box] == label, coat.colours[box]
+        if self._born[box].any() and not self._relined[box].any():
+            # It runs on under a shape that is yet to be drawn in it, and so is the same with that shape or without.
+            holes = labelmap.components(~own)
+            under = (labelmap.share_of(holes, self._born[box]) > 0.5)[holes]
+            own, colours = own | under, labelmap.extend(colours, own)
+        own &= difference(colours, self.palette[box]) > ROUNDING
         if not own.any():
             return None
         seen = self.picture.under(box, own)
-        before, patches = self._layers(box, seen), own & self.paint.patches[box]
-        new = np.where(own[..., None], self.paint.palette[box], before.palette)
+        before, patches = self._layers(box, seen), own & coat.keeps_shape
+        new = np.where(own[..., None], colours, before.palette)
         whole = (labelmap.share_of(before.labels, patches) > _WHOLE_FLAT)[before.labels]
         if (missed := whole & ~own).any():
             new[missed], own = labelmap.extend(new, own)[missed], own | missed
@@ -145,11 +150,12 @@ class LayerEdit:
             area = pieces.labels[box] == label
             added, erased = (lines[box] & area for lines in self._edited_lines)
             old = self.page.drawing.lines[box]
-            was, now = (find_regions(one, gap / min(area.shape)) for one in (old, (old & ~erased) | added))
+            was, now = (_regions(one, gap / min(area.shape)) for one in (old, (old & ~erased) | added))
             born, gone = changes.enclosed_by(now, added, _OWN_OUTLINE), changes.enclosed_by(was, erased, _OWN_OUTLINE)
-            touched = changes.enclosed_by(now, added, _TOUCHED_OUTLINE) | changes.enclosed_by(
-                was, erased, _TOUCHED_OUTLINE
-            )
+            touched = np.zeros_like(area)
+            if self.picture.editor.model.settings.shades:
+                for labels, edited in (now, added), (was, erased):
+                    touched |= changes.enclosed_by(labels, edited, _TOUCHED_OUTLINE)
             yield _Lines(box, widen(added | erased, 7), added | erased, was, now, born, gone, touched)
 
     def _relining(self, lines: _Lines, callback: Callback) -> Change:
@@ -158,17 +164,19 @@ class LayerEdit:
         before = self._layers(box, seen)
         self._relined[box] |= lines.area
         drawing = bare(np.where(lines.area, self.drawing.ink[box], before.drawing.ink))
-        new, painted = before.palette.copy(), self.paint.pieces.labels[box] > 0
+        new, paint = before.palette.copy(), np.zeros_like(before.palette)
+        painted, patches = np.zeros((2, *now.shape), bool)
+        for coat in self.coats:
+            laid = coat.pieces.labels[box] > 0
+            paint[laid], painted, patches = coat.colours[box][laid], painted | laid, laid & coat.keeps_shape
         # A shape that lost its outline takes the colours round it, unless it was painted.
-        emptied = dilate(lines.gone & ~(labelmap.share_of(lines.was, self.paint.patches[box]) > 0)[lines.was], 2)
+        emptied = dilate(lines.gone & ~(labelmap.share_of(lines.was, patches) > 0)[lines.was], 2)
         _fill_from(new, emptied, now, ~dilate(emptied, 2) & ~drawing.lines)
         if lines.born.any():
             # Paint in a new shape fills it. A dab that filled a smaller shape within it is that one's own.
             shapes = now * lines.born
-            filled = (labelmap.share_of(shapes, painted) > 0.5) | (
-                labelmap.share_of(shapes, self.paint.patches[box]) > 0
-            )
-            paint = labelmap.median_colours(self.paint.palette[box], shapes * painted, len(filled))
+            filled = (labelmap.share_of(shapes, painted) > 0.5) | (labelmap.share_of(shapes, patches) > 0)
+            paint = labelmap.median_colours(paint, shapes * painted, len(filled))
             np.copyto(new, paint[shapes], where=(filled[shapes] & lines.born)[..., None])
             shapes = shapes * ~filled[shapes]
             if (shapes := shapes * ~self._colour_moved(new, shapes)).any():
@@ -209,9 +217,14 @@ class LayerEdit:
         labels = np.where(free > 0, labelmap.relabel(free) + np.int32(count - 1), known.labels)
         colours = np.pad(known.colours, ((0, max(0, labels.max() + 1 - count)), (0, 0)))
         layers = Layers(known.drawing, labels, colours, settled=np.arange(len(colours)) < count)
-        rough = propose(model, layers, self.noise, callback=callback)
+        sources = Identity(self.backbone), self.noise, known.drawing.ink, labels, colours, count
+        rough = once(partial(propose, model, layers, self.noise, callback=callback), *sources)
         rough = resize(rough[shrunk(box, self.drawing.size, size_of(rough))], size_of(shapes))
         crop.palette[shapes > 0] = labelmap.flatten(rough, shapes)[shapes > 0]
+
+
+def _regions(lines: np.ndarray, gap: float) -> np.ndarray:
+    return once(partial(find_regions, lines, gap), find_regions, lines, gap)
 
 
 def _fill_from(palette: np.ndarray, area: np.ndarray, labels: np.ndarray, source: np.ndarray) -> None:

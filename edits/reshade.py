@@ -1,6 +1,7 @@
 """Edits in the illustration look: the picture gains the difference between its old shading and its new."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..drawing.changes import Box
 from ..drawing.layers import Layers
 from ..drawing.shading import shade
 from ..drawing.sizes import Size, resize_nearest
+from ..formats.recent import Identity, digest, once
 from ..samplers.callbacks import Callback, subtask
 from ..samplers.noise import Noise
 from ..stages.shading import Shader
@@ -19,9 +21,10 @@ class Reshade(Editor):
     """Shading follows whole shapes, so it is drawn on an `overview` of the page, where its layers are known."""
 
     def __init__(self, shader: Shader, canvas: Size, overview: Overview | None = None) -> None:
-        super().__init__(shader.model, canvas)
+        self._small_palette = None if overview is None else overview.sampled(overview.palette, shader.model)
+        page = overview and (Identity(overview.drawing), digest(self._small_palette))
+        super().__init__(shader.model, canvas, Identity(shader.model), repr(shader), page)
         self.shader, self.overview = shader, overview
-        self._unedited: tuple[Layers, np.ndarray] | None = None
 
     def draw(
         self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, callback: Callback
@@ -29,7 +32,8 @@ class Reshade(Editor):
         if self.overview is None or (change.seen is not None and change.seen.any()):
             before = self._shading(change.before, change.box, noise, subtask(callback, 0, 2))
         else:
-            self._unedited = before = self._unedited or self._shading(None, change.box, noise, subtask(callback, 0, 2))
+            unedited = partial(self._shading, None, change.box, noise, subtask(callback, 0, 2))
+            before = once(unedited, self.settings, noise, self._small_palette)
         after = self._shading(change.after, change.box, noise, subtask(callback, 1, 2))
         old, new = self._enlarged(change.before, change.box, *before), self._enlarged(change.after, change.box, *after)
         kept = 1 - self.freshness(change)

@@ -122,7 +122,9 @@ class ImageInput:
 
     def drawing_at(self, index: int, size: Size) -> reading.Drawing:
         """A sketch that may be blank, brought to `size` before it is read."""
-        page, opacity = self._page(index)
+        return self._read_at(*self._page(index), size)
+
+    def _read_at(self, page: np.ndarray, opacity: np.ndarray | None, size: Size) -> reading.Drawing:
         return read_once(resize(page, size), None if opacity is None else resize(opacity, size), self.polarity)
 
     def drawing(self, index: int) -> reading.Drawing:
@@ -163,17 +165,17 @@ class ImageInput:
 
     def lines_on(self, index: int, sketch: reading.Drawing, pictures: Sequence[np.ndarray]) -> reading.Drawing:
         """`sketch` after an edit: this whole layer, or with the lines that are alone on it or on one of `pictures`."""
-        if (opacity := self._page(index)[1]) is None:
-            bases, (picture, mask, meaning) = [sketch.picture, *pictures], self._raw(index)
-            copy = copies.find_copy(picture, mask, bases)
-            if copy and copy.recognisable and copy.base is not sketch.picture:
+        page, opacity = self._page(index)
+        if opacity is not None and not copies.holds_lines(opacity, sketch):
+            return copies.with_lines(sketch, self._layer(index, sketch=True)[0], opacity)
+        if opacity is None and page.max() < _BLACK:
+            return sketch
+        if opacity is None and (base := copies.nearest(page, [sketch.picture, *pictures])) is not sketch.picture:
+            picture, mask, meaning = self._raw(index)
+            if (copy := copies.find_copy(picture, mask, [base])) and copy.recognisable:
                 found = copy.marks(picture, mask, meaning)
                 return copies.with_lines(sketch, found.colours, found.painted * np.uint8(255))
-            if picture.max() < _BLACK:
-                return sketch
-        elif not copies.holds_lines(opacity, sketch):
-            return copies.with_lines(sketch, self._layer(index, sketch=True)[0], opacity)
-        return self.drawing_at(index, sketch.size)
+        return self._read_at(page, opacity, sketch.size)
 
 
 def broadcast(*layers: ImageInput | None, **counts: int) -> tuple[int, Size]:

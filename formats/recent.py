@@ -1,6 +1,7 @@
 """What was worked out lately, by content, so that one more stroke does not cost all the work again."""
 
 import hashlib
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -19,11 +20,15 @@ _pieces: OrderedDict[Hashable, tuple[int, Any]] = OrderedDict()
 T = TypeVar("T")
 
 
+def digest(source: np.ndarray | Hashable) -> Hashable:
+    """A key for an array's content. Anything else is its own key."""
+    if not isinstance(source, np.ndarray):
+        return source
+    return source.shape, hashlib.sha256(np.ascontiguousarray(source).data).digest()
+
+
 def read_once(page: np.ndarray, opacity: np.ndarray | None, polarity: str) -> reading.Drawing:
-    digest = hashlib.sha256(np.ascontiguousarray(page).data)
-    if opacity is not None:
-        digest.update(np.ascontiguousarray(opacity).data)
-    key = digest.digest(), page.shape, polarity
+    key = digest(page), digest(opacity), polarity
     drawing = _drawings.pop(key, None)
     # Room is made first, so that an old page is not held while a new one is read.
     room = MAX_PIXELS - page.size // 3
@@ -37,12 +42,22 @@ def read_once(page: np.ndarray, opacity: np.ndarray | None, polarity: str) -> re
     return drawing
 
 
+class Identity:
+    """As a source, the object itself. It is not kept alive, and no later object passes for it."""
+
+    def __init__(self, thing: object) -> None:
+        self._thing, self._id = weakref.ref(thing), id(thing)
+
+    def __hash__(self) -> int:
+        return self._id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Identity) and self._thing() is not None and self._thing() is other._thing()
+
+
 def once(work: Callable[[], T], *sources: np.ndarray | Hashable) -> T:
     """The result of `work`, which depends only on `sources`. It is kept between runs, so never write to it."""
-    key = tuple(
-        (one.shape, hashlib.sha256(np.ascontiguousarray(one).data).digest()) if isinstance(one, np.ndarray) else one
-        for one in sources
-    )
+    key = tuple(map(digest, sources))
     entry = _pieces.pop(key, None) or (sum(one.nbytes for one in sources if isinstance(one, np.ndarray)), work())
     _pieces[key] = entry
     while sum(size for size, _ in _pieces.values()) > MAX_PIECE_BYTES:
