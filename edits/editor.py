@@ -14,6 +14,7 @@ from ..drawing import labelmap
 from ..drawing.blending import blend
 from ..drawing.changes import Box, grown
 from ..drawing.layers import Layers
+from ..drawing.matching import region_means
 from ..drawing.morphology import distance_to, square, widen
 from ..drawing.shading import with_ink
 from ..drawing.sizes import Size, size_of
@@ -72,12 +73,16 @@ class Editor(ABC):
         grain, flats = self.feather / 2, change.after.palette.astype(np.float32)
         look = blend(picture, change.after, paint, grain)
         say = np.clip(distance_to(~paint) / self.feather - 0.5, 0, 1)
-        modelled = (drawn - flats) * say[..., None]
-        smooth = cv2.GaussianBlur(modelled, (0, 0), grain)
-        # Texture is added as far as the model drew none, and more of the same takes no shape from it.
-        lacking = 1 - np.square(modelled - smooth)[paint].mean() / (np.square(look.texture[paint]).mean() + 1e-6)
-        texture = look.texture * (1 - say * (1 - np.sqrt(np.clip(lacking, 0, 1))))[..., None]
-        painted = look.colours + texture + modelled - smooth * look.continues[..., None]
+        modelled, flat = drawn - flats, change.after.labels * (say > 0)
+        modelled -= region_means(modelled * say[..., None], flat)[flat] / region_means(say[..., None], flat)[flat].clip(
+            1e-3
+        )
+        fine = modelled - cv2.GaussianBlur(modelled, (0, 0), grain)
+        # Texture is added as far as the model drew none. More of the same takes from it only as much as fits in.
+        wanted, given = (float(np.square(one * say[..., None])[paint].mean()) + 1e-6 for one in (look.texture, fine))
+        modelled = np.where(look.continues[..., None], fine * min(1, wanted / given) ** 0.5, modelled)
+        lacking = max(0, 1 - given / wanted) ** 0.5
+        painted = look.colours + look.texture + say[..., None] * (modelled - (1 - lacking) * look.texture)
         rest = self.freshness(replace(change, fresh=change.fresh & ~widen(paint, 3)))
         rest = np.maximum(rest, change.coloured & ~paint)[..., None]
         ground = picture + rest * (drawn - picture.astype(np.float32))

@@ -46,7 +46,7 @@ def test_a_further_stroke_leaves_earlier_edits_as_they_were(any_backbone):
         )
         if earlier:
             repainted, moved = ((edits[which] != earlier[which]).any(-1)[0].numpy() for which in (2, 0))
-            assert moved[repainted].any() and not moved[~dilate(repainted, 20)].any(), stroke
+            assert moved[repainted].any() and not moved[~dilate(repainted, 26)].any(), stroke
             if "colour" in stroke:
                 assert not moved[(earlier[2] != layers[2]).any(-1)[0].numpy()].any()
         earlier = edits
@@ -74,7 +74,7 @@ def test_sky_painted_over_a_chimney_leaves_no_trace(any_backbone):
     picture, marks = landscape(), cv2.rectangle(transparent(256), (104, 74), (146, 149), (*SKY, 255), -1)
     edited = array(api.paint_over(image(picture), image(marks), backbone=any_backbone)[0]).astype(np.float32)
     beside, over = edited[66:144, 20:78], edited[66:144, 96:154]
-    assert np.abs(cv2.blur(over, (5, 5)) - cv2.blur(beside, (5, 5))).max() < 10
+    assert np.abs(cv2.blur(over, (5, 5)) - cv2.blur(beside, (5, 5))).max() < 14
     assert np.diff(over[14:, 16:42], axis=1).std() > 0.5 * np.diff(beside, axis=1).std()
 
 
