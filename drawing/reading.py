@@ -63,6 +63,10 @@ class Drawing:
     def size(self) -> Size:
         return size_of(self.ink)
 
+    @property
+    def is_traced(self) -> bool:
+        return self.page is None
+
     @cached_property
     def lines(self) -> np.ndarray:
         return self.ink > 127

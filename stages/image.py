@@ -97,7 +97,8 @@ def render(
             picture = shader(layers, resize_nearest(full, canvas), noise, callback)
         else:
             picture = resize_picture(_draw(model, layers, sampling, realism, strengths, noise, callback), canvas)
-        inked = lines and (keep_ink == "on" or (keep_ink == "auto" and model.settings.shades))
+        # Lines that were traced from a painting or a photo are nobody's ink.
+        inked = lines and (keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and not drawing.is_traced))
         return (with_ink(picture, drawing.ink, drawing.ink_colour) if inked else picture,)
 
     return map_batch(count, watch, make)[0]

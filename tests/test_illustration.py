@@ -18,6 +18,7 @@ from drawings import (
     delta_e,
     flat_shapes,
     image,
+    made_up_photo,
     shapes,
     transparent,
 )
@@ -85,6 +86,12 @@ def test_keep_ink(backbone, keep_ink, kept):
     blue = np.maximum(SKETCH, np.uint8([20, 30, 120]))
     picture = render(blue, backbone=backbone, keep_ink=keep_ink)
     assert (np.median(np.abs(picture[INK].astype(int) - (20, 30, 120)).max(-1)) < 10) == kept
+
+
+def test_a_painting_without_lines_gets_no_ink():
+    painting = np.array(made_up_photo(1, 512))
+    assert np.array_equal(render(painting), render(painting, keep_ink="off"))
+    assert distance(render(painting, keep_ink="on"), render(painting)) > 0.5
 
 
 def test_wrong_options_are_named():
