@@ -62,11 +62,13 @@ class GuidedSampler:
 
     def sample(self, noise: Noise) -> list[np.ndarray]:
         """Each item's picture."""
+        return self.decode(self.final_state(noise))
+
+    def final_state(self, noise: Noise) -> Tensor:
         with self.denoiser() as denoise:
             start = (self.origin + self.sigmas[0] * noise(0, self.origin)).to(self.model.device)
             add_noise = noise.predrawn(start, self.sigmas, self.sampling.eta)
-            state = sample(denoise, start, self.sigmas, self.sampling, add_noise)
-        return self.decode(state)
+            return sample(denoise, start, self.sigmas, self.sampling, add_noise)
 
     @contextmanager
     def denoiser(self) -> Iterator[Denoiser]:
@@ -89,12 +91,15 @@ class GuidedSampler:
             yield denoise
 
     def decode(self, state: Tensor) -> list[np.ndarray]:
+        return [to_array(item) for item in self.pixels(state).split(1)]
+
+    def pixels(self, state: Tensor) -> Tensor:
         pixels = self.model.codec.decode(state)
         if not (state.isfinite().all() and pixels.isfinite().all()):
             raise FloatingPointError(
                 "The model gave NaN. Its file is damaged, or half precision overflowed: try --force-fp32."
             )
-        return [to_array(item) for item in pixels.split(1)]
+        return pixels
 
     def _pulls(self) -> list[tuple[Pull, float]]:
         """Each pull, and the share of the steps in which it acts."""

@@ -81,7 +81,7 @@ class Sketch2Palette(io.ComfyNode):
                         "gap",
                         GAP,
                         0.1,
-                        "The widest gap in a line that holds colour, as a share of the short side.",
+                        "The widest opening that always holds colour, as a share of the short side.",
                         step=0.005,
                     )
                 ),

@@ -52,9 +52,11 @@ class Shader:
         small = replace(small, pixels=resize_nearest(palette, small.size), light=LIGHTS[self.light])
         given = self.model.condition(small)
         assert given.features is not None
-        (drawn,) = GuidedSampler(self.model, given, self.sampling, self.realism, callback=callback).sample(noise)
+        sampler = GuidedSampler(self.model, given, self.sampling, self.realism, callback=callback)
+        # Not rounded to levels yet, as the gain would turn their steps into bands.
+        drawn = sampler.pixels(sampler.final_state(noise)).cpu()
         labels = small.labels * (given.features[0, GROUND] == 0).numpy()
-        shading = drawn - small.palette.astype(np.float32)
+        shading = (127.5 * (drawn - given.palette))[0].permute(1, 2, 0).contiguous().numpy()
         drift = region_means(shading, labels)
         # A channel at the end of its range can be shaded one way only. Centring it fully would clip the shading away.
         room = np.where(drift < 0, 255 - small.colours[: len(drift)], small.colours[: len(drift)]) / np.float32(_ROOM)

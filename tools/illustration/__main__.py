@@ -27,8 +27,8 @@ from .objectives import ProposalObjective, ShadingObjective
 
 _RANDOM_SHAPES = 450
 _PAIR_GROUND = 235
-# The objective, its batch, and its share of the processor's cores.
-_STAGES = {"palette": (ProposalObjective, 64, 0.25), "image": (ShadingObjective, 32, 0.7)}
+# The objective, its batch on a CPU, and its share of the processor's cores.
+_STAGES = {"palette": (ProposalObjective, 16, 0.25), "image": (ShadingObjective, 6, 0.7)}
 
 
 def cutouts_in(folder: Path) -> list[Cutout]:
@@ -45,7 +45,8 @@ def _train_stage(stage: str, cutouts: Sequence[Cutout], out: Path, minutes: floa
     torch.manual_seed(0)
     torch.backends.cudnn.benchmark = True
     place, objective = Placement(), kind(cutouts)
-    config = TrainingConfig(batch, None, 60 * minutes, 0, place.dtype, int(share * (os.cpu_count() or 1)))
+    batch, workers = (batch, 0) if place.device.type == "cpu" else (6 * batch, int(share * (os.cpu_count() or 1)))
+    config = TrainingConfig(batch, None, 60 * minutes, 0, place.dtype, workers)
     recipe = {"pictures": [len(objective.flat), len(objective.rendered)], "batch": batch, "seed": 0}
 
     def report(state: TrainingState) -> None:

@@ -100,7 +100,7 @@ class ShadingObjective(_IllustrationObjective):
         "image", 224, (48, 96, 128, 192, 224), False, "bridge", 1.0, 400.0, 0.12, look="illustration"
     )
     modal_sigma = 400.0
-    side = 256
+    side = 192
 
     def example(self, random: np.random.Generator) -> dict[str, Tensor]:
         rendered = random.random() < 0.65
