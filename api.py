@@ -11,7 +11,8 @@ from .backbones.diss import Diss
 from .backbones.small import SmallNetworks
 from .edits.edit_layers import edit_layers
 from .edits.paint_over import paint_over
-from .formats.files import dpi_of, open_rgba, refuse_batch, to_levels
+from .formats.files import dpi_of, open_rgba, refuse_batch
+from .formats.tensors import to_levels
 from .samplers.bridge import Schedule
 from .samplers.levels import Sampling
 from .stages.export import save_layers

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from .. import api
 from ..drawing import labelmap, segments
 from ..drawing.colour import difference, to_lab
-from ..drawing.form import LIGHTS, form_of, ground_of, rim
+from ..drawing.form import LIGHTS, form_of, from_the_rim, ground_of
 from ..drawing.layers import Layers
 from ..drawing.matching import region_means
 from ..drawing.morphology import dilate
@@ -70,7 +70,7 @@ def shading_of(picture: np.ndarray, lines: np.ndarray, flats: np.ndarray) -> dic
     """Off the ink. The ground is the top left corner's flat, outside the lines. Large is a hundredth of the page."""
     clear = ~dilate(lines[..., 0] < 250, 1.5)
     labels = segments.regions_of(flats)
-    ground = labelmap.touched(labelmap.components((labels == labels[0, 0]) & clear), rim(labels.shape))
+    ground = from_the_rim((labels == labels[0, 0]) & clear)
     labels = labels * (clear & (labels != labels[0, 0]))
     areas = labelmap.areas(labels)
     areas[0] = 0

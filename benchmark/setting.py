@@ -15,6 +15,7 @@ from .. import api
 from ..backbones.small import FLOWERS, DefaultNetworks
 from ..drawing.sizes import middle_square, resize, resize_picture
 from ..formats.files import open_rgb
+from ..formats.tensors import to_levels
 from ..networks.device import Placement
 from ..training.folder import picture_files
 from . import measures
@@ -26,7 +27,7 @@ SHEET_ITEMS = 8
 
 
 def as_array(image: Tensor) -> np.ndarray:
-    return (image[0] * 255).round().byte().numpy()
+    return to_levels(image[0])
 
 
 def as_image(picture: np.ndarray) -> Tensor:

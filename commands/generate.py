@@ -16,7 +16,8 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from .. import api
 from ..backbones.small import DefaultNetworks
 from ..drawing import swatches
-from ..formats.files import pictures_in, png, to_levels, write_new
+from ..formats.files import pictures_in, png, write_new
+from ..formats.tensors import to_levels
 from ..networks.device import Placement
 from ..samplers.callbacks import Callback, subtask
 from ..stages.export import layered_files

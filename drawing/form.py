@@ -7,6 +7,7 @@ import numpy as np
 
 from . import labelmap
 from .morphology import dilate, distance_to
+from .sizes import rim
 
 Light = tuple[float, float]
 """The unit vector (x, y) toward the light, with y running down the page."""
@@ -22,20 +23,22 @@ _GROUND_SHARE = 1 / 3
 _FARTHEST = 128
 
 
-def rim(size: tuple[int, ...]) -> np.ndarray:
-    return np.pad(np.zeros(np.maximum(np.subtract(size, 2), 0), bool), 1, constant_values=True)[: size[0], : size[1]]
+def from_the_rim(mask: np.ndarray) -> np.ndarray:
+    """The parts of a mask that reach the page's edge."""
+    parts = labelmap.components(mask)
+    return np.isin(parts, rim(parts)) & mask
 
 
 def ground_of(ink: np.ndarray, labels: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """The main colour of the page's rim, as far as it reaches from there without crossing a line."""
-    edge, shades = rim(labels.shape), np.unique(colours, axis=0, return_inverse=True)[1].ravel()
+    shades = np.unique(colours, axis=0, return_inverse=True)[1].ravel()
     # The top counts three times, so that a sky is the ground and the land below it is not.
-    counts = np.bincount(shades[np.r_[labels[edge], labels[0], labels[0]]])
+    counts = np.bincount(shades[np.r_[rim(labels), labels[0], labels[0]]])
     if counts.max() < _GROUND_SHARE * counts.sum():
-        return np.zeros_like(edge)
+        return np.zeros(labels.shape, bool)
     plain = (shades == counts.argmax())[labels]
     # It goes on under the lines that lie on it, which may be finer than `ink` draws them.
-    return dilate(labelmap.touched(labelmap.components(plain & (ink < 64)), edge), 2.5) & plain
+    return dilate(from_the_rim(plain & (ink < 64)), 2.5) & plain
 
 
 def form_of(ink: np.ndarray, labels: np.ndarray, ground: np.ndarray, light: Light = (0, 0)) -> np.ndarray:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
-from torch import Tensor
 
 from ..drawing.colour import on_paper
 from ..drawing.sizes import MAX_PIXELS
@@ -77,10 +76,6 @@ def dpi_of(path: Path | str) -> tuple[float, float] | None:
         across, down = file.info.get("dpi", (0, 0))
     # A TIFF with no resolution reads as 1.
     return (float(across), float(down)) if across > 1 and down > 1 else None
-
-
-def to_levels(image: Tensor) -> np.ndarray:
-    return (image * 255).round_().clamp_(0, 255).byte().cpu().numpy()
 
 
 def png(picture: np.ndarray | Image.Image, **options: object) -> bytes:

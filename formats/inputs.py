@@ -14,17 +14,16 @@ from ..drawing.marks import Paint
 from ..drawing.sizes import Size, resize
 from .batches import batch_of, check_aspect, check_limits
 from .recent import read_once
+from .tensors import to_levels
 
 # Within this many levels of 0, a pixel is black.
 _BLACK = 8
 
 
 def _bytes(name: str, values: Tensor) -> np.ndarray:
-    floats = values.detach().to("cpu", torch.float32).contiguous()
-    if not floats.sum().isfinite():
+    if not values.sum(dtype=torch.float32).isfinite():
         raise ValueError(f"{name} holds NaN or infinite values, so the node before it failed.")
-    rows = floats.numpy().reshape(len(floats), -1)
-    return cv2.addWeighted(rows, 255, rows, 0, 0, dtype=cv2.CV_8U).reshape(floats.shape)
+    return to_levels(values)
 
 
 class MaskInput:

@@ -1,5 +1,6 @@
 """Between uint8 arrays and tensors."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,4 +12,11 @@ def to_tensor(picture: np.ndarray) -> Tensor:
 
 
 def to_array(pixels: Tensor) -> np.ndarray:
-    return ((pixels[0].permute(1, 2, 0).float().cpu() + 1) * 127.5).round().clamp(0, 255).byte().contiguous().numpy()
+    """The reverse of `to_tensor`."""
+    return to_levels((pixels[0].permute(1, 2, 0).float() + 1) / 2)
+
+
+def to_levels(values: Tensor) -> np.ndarray:
+    """Values from 0 to 1 as uint8 of the same shape, rounded and clipped in one pass."""
+    rows = values.detach().to("cpu", torch.float32).numpy().reshape(len(values), -1)
+    return cv2.addWeighted(rows, 255, rows, 0, 0, dtype=cv2.CV_8U).reshape(values.shape)

@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import api
 from ..backbones.small import FLOWERS, bundled
 from ..formats.files import open_rgb
+from ..formats.tensors import to_levels
 from .server import ROOT
 
 
@@ -17,7 +18,7 @@ def save_grid(layers: Sequence[Tensor | np.ndarray], path: Path, side: int = 200
     columns = columns or len(layers)
     grid = Image.new("RGB", (columns * (side + 4) - 4, -(-len(layers) // columns) * (side + 4) - 4), "gray")
     for index, layer in enumerate(layers):
-        values = layer if isinstance(layer, np.ndarray) else (layer[0] * 255).round().byte().numpy()
+        values = layer if isinstance(layer, np.ndarray) else to_levels(layer[0])
         tile = Image.fromarray(values).resize((side, side), Image.Resampling.LANCZOS)
         grid.paste(tile, (index % columns * (side + 4), index // columns * (side + 4)))
     grid.save(path, quality=85)

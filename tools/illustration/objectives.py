@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...drawing import labelmap
-from ...drawing.form import Light, form_of, ground_of, rim
+from ...drawing.form import Light, form_of, from_the_rim, ground_of
 from ...drawing.matching import region_means
 from ...networks.conditioning import Conditioning, per_item
 from ...networks.illustration import IllustrationNetwork
@@ -82,8 +82,8 @@ class ProposalObjective(_IllustrationObjective):
         if known.any() and random.random() < 0.3:
             colours[1:][known[1:]] = any_colours(colours, random)[1:][known[1:]]
         # Ground that the figure cuts off from the top of the page is not always known for ground.
-        edge = rim(regions.shape) & ((np.arange(len(regions)) == 0)[:, None] | (random.random() < 0.6))
-        form = form_of(scene.ink, regions, labelmap.touched(regions, edge & (scene.regions == 0)))
+        known_ground = from_the_rim(scene.regions == 0) & (np.isin(regions, regions[0]) | (random.random() < 0.6))
+        form = form_of(scene.ink, regions, known_ground)
         layers = {"ink": scene.ink, "flats": colours[scene.regions], "painted": known[scene.regions]}
         numbers = {"has_palette": known.any(), "designed": 0}
         return self._item(random, (0, 0), numbers, form=form.astype(np.float16), **layers)
