@@ -9,8 +9,6 @@ from .sizes import at_most, resize, resize_nearest, side_of, size_of
 
 # A proposal is rough, so it is read at this side, and this share of the side clear of the borders.
 _SIDE, _MARGIN = 256, 0.01
-# A calm ground is at least this light and at most this colourful, in CIELAB.
-_CALM_LIGHTNESS, _CALM_CHROMA = 72, 20
 # Ink shows on a flat that is this far from it in CIELAB.
 _INK_CONTRAST = 28
 # Steps by the golden angle never return to a hue, and keep the first few far apart.
@@ -31,13 +29,10 @@ def proposed_colours(labels: np.ndarray, proposal: np.ndarray) -> np.ndarray:
     return colours
 
 
-def legible(colours: np.ndarray, background: np.ndarray, ink: np.ndarray) -> np.ndarray:
-    """The colours with the `background` calmed, and with none that would hide the ink."""
+def legible(colours: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """The colours, with none that would hide the ink."""
     given = to_lab(colours[None])[0]
     tones, ink_tone = given.copy(), to_lab(ink[None, None])[0, 0]
-    chroma = np.linalg.norm(tones[background, 1:], axis=1, keepdims=True)
-    tones[background, 1:] *= _CALM_CHROMA / np.maximum(chroma, _CALM_CHROMA)
-    tones[background, 0] = tones[background, 0].clip(_CALM_LIGHTNESS)
     hiding = np.linalg.norm(tones - ink_tone, axis=1) < _INK_CONTRAST
     tones[hiding, 0] = ink_tone[0] + _INK_CONTRAST * (1 if ink_tone[0] + _INK_CONTRAST < 100 else -1)
     return np.where((tones == given).all(1, keepdims=True), colours, from_lab(tones[None])[0])

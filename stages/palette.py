@@ -59,7 +59,7 @@ def flats(
         known = Layers(drawing, labels, colours, settled=found.settled, background=found.background)
         rough = propose(model, known, noise, sampling, callback)
         proposed = proposal.proposed_colours(labels, rough)[free]
-        proposed = proposal.legible(proposed, found.background[free], drawing.usual_colour)
+        proposed = proposal.legible(proposed, drawing.usual_colour)
         colours[free] = proposed if swatches is None or not len(swatches) else swatch.snap(proposed, swatches)
     return Layers(drawing, labels, colours)
 

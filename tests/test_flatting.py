@@ -139,7 +139,7 @@ def test_a_proposed_background_is_one_calm_colour():
 @pytest.mark.parametrize("ink", [BLACK, (190, 190, 190)])
 def test_no_proposal_hides_the_ink(ink):
     proposed = np.uint8([np.add(ink, 8), RED])
-    shown = proposal.legible(proposed, np.zeros(2, bool), np.uint8(ink))
+    shown = proposal.legible(proposed, np.uint8(ink))
     assert abs(np.diff(to_lab(np.uint8([[ink, shown[0]]]))[0, :, 0])) > 25 and tuple(shown[1]) == RED
 
 
