@@ -1,5 +1,6 @@
 """Paint laid on finished flats: a dab recolours its region, and a larger patch keeps its own shape."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,9 +36,13 @@ def _only(dabs: Dabs, chosen: np.ndarray) -> Dabs:
     return replace(dabs, labels=dabs.labels * chosen[dabs.labels], pixels=dabs.pixels[kept], core=dabs.core[kept])
 
 
-def _filled(dabs: Dabs, drawing: Drawing, flats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _filled(
+    dabs: Dabs, drawing: Drawing, flats: np.ndarray, heed_cancel: Callable[[], None]
+) -> tuple[np.ndarray, np.ndarray]:
     """The regions that dabs fill, numbered, and their colours. Each ends at the lines, or where its flat does."""
+    heed_cancel()
     cells = regions.cells_of(drawing)
+    heed_cancel()
     found = flat(cells, [dabs], one_ground=False)
     colours, number = np.unique(found.colours, axis=0, return_inverse=True)
     fill = labelmap.paint(((number.ravel() + 1) * found.settled).astype(np.int32), found.labels)
@@ -48,6 +53,7 @@ def _filled(dabs: Dabs, drawing: Drawing, flats: np.ndarray) -> tuple[np.ndarray
         fill[left] = labelmap.fill_nearest(labelmap.spread(fill, shared & ~cells.lines))[left]
     # Cells meet where a flood of the whole page ends, which a line added far away can move by a pixel.
     fill = labelmap.fill_nearest((fill + 1) * ~cells.lines) - 1
+    heed_cancel()
     parts = labelmap.connected(fill * np.int32(flats.max() + 1) + flats)
     centres, dab = dabs.pixels_at(drawing.size)[dabs.core], dabs.labels.ravel()[dabs.pixels][dabs.core]
     own = fill.ravel()[centres] > 0
@@ -65,11 +71,11 @@ def _filled(dabs: Dabs, drawing: Drawing, flats: np.ndarray) -> tuple[np.ndarray
 
 
 def _dabs_filling(
-    dabs: Dabs, possible: np.ndarray, palette: np.ndarray, drawing: Drawing
+    dabs: Dabs, possible: np.ndarray, palette: np.ndarray, drawing: Drawing, heed_cancel: Callable[[], None]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which of the `possible` dabs are small for their regions, and what `_filled` gives for those."""
     flats, count = segments.regions_of(palette), len(possible)
-    filled, colours = _filled(_only(dabs, possible), drawing, flats)
+    filled, colours = _filled(_only(dabs, possible), drawing, flats, heed_cancel)
     dab = dabs.labels.ravel()[dabs.pixels]
     owner, region, _ = graph.distinct_pairs(dab[dabs.core], filled.ravel()[dabs.pixels_at(drawing.size)][dabs.core])
     room = np.bincount(owner, labelmap.areas(filled)[region] * (region > 0), count) / filled.size
@@ -78,11 +84,11 @@ def _dabs_filling(
     if not small.any():
         filled[:] = 0
     elif (small != possible).any():
-        filled, colours = _filled(_only(dabs, small), drawing, flats)
+        filled, colours = _filled(_only(dabs, small), drawing, flats, heed_cancel)
     return small, filled, colours
 
 
-def coats_of(marks: Marks, palette: np.ndarray, drawing: Drawing) -> list[Coat]:
+def coats_of(marks: Marks, palette: np.ndarray, drawing: Drawing, heed_cancel: Callable[[], None]) -> list[Coat]:
     """The regions that dabs fill and then the patches on top, if there are any. All have the drawing's size."""
     size, coats = size_of(palette), []
     if not marks.painted.any() or not (dabs := find_dabs(marks.colours, marks.painted)):
@@ -100,7 +106,7 @@ def coats_of(marks: Marks, palette: np.ndarray, drawing: Drawing) -> list[Coat]:
         small[beside[joined]] = False
         paint = marks.colours[box] if marks.exact else paint
     if small.any():
-        small, filled, colours = _dabs_filling(dabs, small, palette, drawing)
+        small, filled, colours = _dabs_filling(dabs, small, palette, drawing, heed_cancel)
         coats.append(Coat(Pieces.numbered(filled), labelmap.paint(colours, filled), False))
     patches, colours = np.zeros(size, bool), np.zeros_like(palette)
     patches[box], colours[box] = (dab > 0) & ~small[dab], paint

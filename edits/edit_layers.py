@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -101,19 +102,27 @@ def edit_layers(
         return Reshade(shader, canvas, page)
 
     def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        heed_cancel = partial(callback, 0, None)
         picture, old = photo.picture(index), resize_nearest(colours.picture(index), canvas)
         page = Overview(lines.drawing_at(index, canvas), old)
+        heed_cancel()
         drawing = new_lines.lines_on(index, page.drawing, [picture, old]) if new_lines else page.drawing
-        callback(0, None)
+        heed_cancel()
         marks = _paint_among_lines(page.drawing, drawing)
         if new_colours:
             marks = _laid_on(marks, new_colours.marks_on(index, [old, picture, drawing.picture]), drawing, picture)
-        callback(0, None)
+        heed_cancel()
         allowed = override.at(index, "image", canvas) > 127 if override else None
         retouching = Retouching(editor_for(page), photo.values(index), picture, Noise(seed, "edit", index), allowed)
         inked = keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and _shows_ink(picture, page.drawing))
         edit = LayerEdit(
-            page, drawing, coats_of(marks, old, drawing), retouching, inked, source, Noise(seed, "palette", index)
+            page,
+            drawing,
+            coats_of(marks, old, drawing, heed_cancel),
+            retouching,
+            inked,
+            source,
+            Noise(seed, "palette", index),
         )
         edit.apply(callback if allowed is None else subtask(callback, 0, 2))
         if allowed is not None:

@@ -118,6 +118,7 @@ class Retouching:
         return labelmap.touched(self._owner[box], area)
 
     def add(self, change: Change, callback: Callback) -> None:
+        callback(0, None)
         box, editor = change.box, self.editor
         mask = distance_to(change.affected) <= editor.reach
         depth = distance_to(~mask) if self._room is None else np.minimum(distance_to(~mask), self._room[box])
@@ -132,6 +133,7 @@ class Retouching:
         areas = change.coloured, change.fresh, change.affected, change.seen, change.ink[0] if change.ink else None
         draw = partial(editor.draw, picture, change, mask, self.noise, callback)
         drawn = once(draw, editor.settings, self.noise, box[0].start, box[1].start, picture, *layers, *areas)
+        callback(1, None)
         drawn = with_ink(drawn, *change.ink) if change.ink else drawn
         weight = np.minimum(depth / min(editor.feather, depth.max()), 1) * (change.affected | ~foreign)
         # A piece has its own area to itself. Round it, what the pieces add is summed.

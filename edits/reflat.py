@@ -71,8 +71,7 @@ class LayerEdit:
     def apply(self, callback: Callback) -> None:
         """Paint goes first, so that a line lies on it. Paint in a new shape waits for that shape."""
         steps: list[_Step] = []
-        for lines in self._line_pieces():
-            callback(0, None)
+        for lines in self._line_pieces(partial(callback, 0, None)):
             steps.append(partial(self._relining, lines))
             self._born[lines.box] |= lines.born
         first: list[_Step] = []
@@ -121,7 +120,8 @@ class LayerEdit:
             under = (labelmap.share_of(holes, self._born[box]) > 0.5)[holes]
             own, colours = own | under, labelmap.extend(colours, own)
         own &= difference(colours, self.palette[box]) > ROUNDING
-        if not own.any():
+        # A new shape took its dab's colour as it was drawn, but for a few pixels under its outline.
+        if not (own if coat.keeps_shape else own & ~widen(self.drawing.ink[box] > 0, 5)).any():
             return None
         seen = self.picture.under(box, own)
         before, patches = self._layers(box, seen), own & coat.keeps_shape
@@ -139,7 +139,7 @@ class LayerEdit:
         differs = widen(difference(old.picture, new.picture) > ROUNDING, 3)
         return changes.only_in(new.lines, old.lines) & differs, changes.only_in(old.lines, new.lines) & differs
 
-    def _line_pieces(self) -> Iterator[_Lines]:
+    def _line_pieces(self, heed_cancel: Callable[[], None]) -> Iterator[_Lines]:
         if self.drawing is self.page.drawing:
             return
         gap = GAP * min(self.drawing.size)
@@ -150,8 +150,9 @@ class LayerEdit:
             area = pieces.labels[box] == label
             added, erased = (lines[box] & area for lines in self._edited_lines)
             old = self.page.drawing.lines[box]
-            was, now = (_regions(one, gap / min(area.shape)) for one in (old, (old & ~erased) | added))
+            was, now = (_regions(one, gap / min(area.shape), heed_cancel) for one in (old, (old & ~erased) | added))
             born, gone = changes.enclosed_by(now, added, _OWN_OUTLINE), changes.enclosed_by(was, erased, _OWN_OUTLINE)
+            heed_cancel()
             touched = np.zeros_like(area)
             if self.picture.editor.model.settings.shades:
                 for labels, edited in (now, added), (was, erased):
@@ -172,6 +173,7 @@ class LayerEdit:
         # A shape that lost its outline takes the colours round it, unless it was painted.
         emptied = dilate(lines.gone & ~(labelmap.share_of(lines.was, patches) > 0)[lines.was], 2)
         _fill_from(new, emptied, now, ~dilate(emptied, 2) & ~drawing.lines)
+        callback(0, None)
         if lines.born.any():
             # Paint in a new shape fills it. A dab that filled a smaller shape within it is that one's own.
             shapes = now * lines.born
@@ -181,6 +183,7 @@ class LayerEdit:
             shapes = shapes * ~filled[shapes]
             if (shapes := shapes * ~self._colour_moved(new, shapes)).any():
                 self._colour_new(replace(before, drawing=drawing, pixels=new), box, shapes, callback)
+        callback(1, None)
         coloured = lines.born | emptied
         fresh, after = coloured | lines.redrawn, before.repainted(drawing, new, coloured)
         return Change(
@@ -223,7 +226,8 @@ class LayerEdit:
         crop.palette[shapes > 0] = labelmap.flatten(rough, shapes)[shapes > 0]
 
 
-def _regions(lines: np.ndarray, gap: float) -> np.ndarray:
+def _regions(lines: np.ndarray, gap: float, heed_cancel: Callable[[], None]) -> np.ndarray:
+    heed_cancel()
     return once(partial(find_regions, lines, gap), find_regions, lines, gap)
 
 

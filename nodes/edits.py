@@ -28,15 +28,19 @@ class SketchbridgeEditLayers(io.ComfyNode):
                 c.image("sketch", "Its lines before the edit."),
                 c.image("palette", "Its flats before the edit."),
                 c.seed(),
-                c.image("new_sketch", "The whole sketch after the edit.", optional=True),
                 c.image(
-                    "new_palette", "The palette after the edit, or the new paint alone with its mask.", optional=True
+                    "new_sketch", "The whole sketch after the edit, or new lines alone with their mask.", optional=True
+                ),
+                c.image(
+                    "new_palette",
+                    "New paint, alone or on a copy of the palette, the sketch or the picture.",
+                    optional=True,
                 ),
                 *c.drawn_by(),
                 io.Mask.Input(
                     "mask",
                     optional=True,
-                    tooltip="1 where the picture may change, in place of the area that the node finds.",
+                    tooltip="1 where the picture and its palette may change.",
                 ),
                 c.mask_of("sketch"),
                 c.mask_of("new_sketch"),
