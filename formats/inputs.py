@@ -119,6 +119,12 @@ class ImageInput:
             return picture, None
         return marks.as_page(picture, mask, self._is_painters(picture, mask, meaning, sketch=True))
 
+    def rgba(self, index: int) -> np.ndarray:
+        """A sketch with its transparency as a fourth channel, whichever way that came."""
+        page, opacity = self._page(index)
+        colours = page if opacity is None else self._layer(index, sketch=True)[0]
+        return np.dstack([colours, np.full(self.size, 255, np.uint8) if opacity is None else opacity])
+
     def drawing_at(self, index: int, size: Size) -> reading.Drawing:
         """A sketch that may be blank, brought to `size` before it is read."""
         return self._read_at(*self._page(index), size)
