@@ -60,6 +60,7 @@ def tests(session: nox.Session) -> None:
         session.run("playwright", "install", "chromium")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
+    session.run("npx", "--yes", "@biomejs/biome@2.6.12", "ci", "--error-on-warnings", external=True)
     # mypy takes the package's name from its folder, and a checkout's folder may have any name.
     with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
         Path("sketchbridge").symlink_to(ROOT, target_is_directory=True)

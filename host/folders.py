@@ -1,7 +1,6 @@
 """The pack's places among ComfyUI's folders."""
 
 import logging
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from ..networks.stage_table import STAGES
 from ..networks.weights import BUNDLED, read_architecture, read_header
 
 MODELS = "sketchbridge"
-_EXAMPLES = Path(__file__).parent.parent / "example_pictures"
 
 
 def models_folder() -> Path:
@@ -21,17 +19,12 @@ def models_folder() -> Path:
 
 
 def install() -> None:
-    """Register the weights folder, and put the templates' pictures where LoadImage looks. Nothing is replaced."""
+    """Register the weights folder."""
     folder_paths.add_model_folder_path(MODELS, str(models_folder()))
     try:
         models_folder().mkdir(parents=True, exist_ok=True)
-        inputs = Path(folder_paths.get_input_directory())
-        inputs.mkdir(parents=True, exist_ok=True)
-        for example in _EXAMPLES.iterdir():
-            if not (inputs / example.name).exists():
-                shutil.copyfile(example, inputs / example.name)
     except OSError as error:
-        logging.warning("Sketchbridge could not copy its example pictures: %s", error)
+        logging.warning("Sketchbridge could not make its folder for weights: %s", error)
 
 
 def model_files(*suffixes: str) -> list[str]:

@@ -12,20 +12,27 @@ from drawings import BLUE, CIRCLE, array, dabbed, flat_shapes, image, shapes
 from sketchbridge import api
 from sketchbridge.networks import weights
 from sketchbridge.networks.stage_table import STAGES
-from sketchbridge.tools.server import ROOT, inputs_of
+from sketchbridge.tools.server import inputs_of
 from sketchbridge.training.run import Job, load_folders, train
 
 STORED = Path(__file__).with_name("release_0_1_0")
 
 
+@pytest.fixture
+def copied_examples(server):
+    """The pictures that it put in the input folder, where they stay after an update."""
+    copies = [Path(shutil.copy(file, server.base / "input")) for file in (STORED / "input").iterdir()]
+    yield
+    for copy in copies:
+        copy.unlink()
+
+
 @pytest.mark.parametrize("file", sorted((STORED / "workflows").iterdir()), ids=lambda file: file.stem)
-def test_its_workflows_run(file, server):
+def test_its_workflows_run(file, server, copied_examples):
     workflow = json.loads(file.read_text("utf-8"))
     prompt = server.prompt_of(workflow | {"nodes": [node for node in workflow["nodes"] if node["type"] != "Note"]})
     for node in prompt.values():
         inputs = node["inputs"]
-        if node["class_type"] == "LoadImage":
-            shutil.copy(ROOT / "example_pictures" / inputs["image"], server.base / "input")
         if file.stem.startswith("sd15") and "steps" in inputs:
             inputs["steps"] = 1
         # Every stored value must still reach a widget that takes it.

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import os
 import shutil
 import time
 from pathlib import Path
@@ -19,7 +20,9 @@ from sketchbridge import api
 from sketchbridge.tools import help_pages
 from sketchbridge.tools.layout import workflow_of
 from sketchbridge.tools.server import ROOT, WorkflowError, inputs_of, widgets_of
-from sketchbridge.tools.templates import TEMPLATES
+from sketchbridge.tools.templates import CANVAS, TEMPLATES
+
+LINES = CANVAS, {"picture": "(example lines)"}
 
 
 def ours(server):
@@ -59,8 +62,8 @@ def test_a_template_for_a_checkpoint_offers_it_and_runs_on_another_picture(name,
     for node in prompt.values():
         if "steps" in node["inputs"]:
             node["inputs"]["steps"] = 2
-    if loader := next((node for node in prompt.values() if node["class_type"] == "LoadImage"), None):
-        loader["inputs"]["image"], aspect = "mine.png", 1.5
+    if loader := next((node for node in prompt.values() if node["class_type"] == CANVAS), None):
+        loader["inputs"]["picture"], aspect = "mine.png", 1.5
     outputs = server.run(prompt)
     assert {key for key, node in prompt.items() if node["class_type"] in ("SaveImage", "PreviewImage")} == set(outputs)
     for (file,) in outputs.values():
@@ -84,7 +87,7 @@ def test_one_study_is_picked_as_its_note_says(server, saved):
     assert "Set studies to 1, and first_item" in workflow["nodes"][-1]["widgets_values"][0]
     Image.fromarray(shapes(128, 2)).save(server.base / "input" / "small.png")
     prompt = server.prompt_of(workflow)
-    prompt["1"]["inputs"]["image"] = "small.png"
+    prompt["1"]["inputs"]["picture"] = "small.png"
     six = server.run(prompt)
     for inputs in (node["inputs"] for node in prompt.values()):
         inputs |= {name: value for name, value in (("studies", 1), ("first_item", 4)) if name in inputs}
@@ -104,10 +107,9 @@ def test_the_training_template_says_what_it_needs_and_then_runs(server, saved, p
 
 def test_layered_files_are_numbered_inside_the_output_folder(server, tmp_path):
     def save(prefix, **inputs):
-        lines = "LoadImage", {"image": "sketchbridge_lines.png"}
         flats = "EmptyImage", {"batch_size": 2, "color": 0xE63946}
         layers = {"sketch": ["0", 0], "palette": ["1", 0], "filename_prefix": prefix, **inputs}
-        prompt = graph(server, lines, flats, ("SketchbridgeSaveLayers", layers))
+        prompt = graph(server, LINES, flats, ("SketchbridgeSaveLayers", layers))
         return server.run({key: prompt[key] for key in "012"})["2"]
 
     output = server.base / "output"
@@ -138,7 +140,7 @@ def test_saved_workflows_keep_their_meaning(server):
             "options": {
                 one: options["options"][: one != "bridge" and one != "checkpoint" if name in files else None]
                 for one, (kind, options) in inputs_of(info).items()
-                if kind == "COMBO"
+                if kind == "COMBO" and one != "picture"
             },
         }
         for name, info in ours(server).items()
@@ -154,15 +156,9 @@ def test_every_node_has_help_and_tooltips(server):
         assert all(options.get("tooltip") for _, options in inputs_of(info).values())
 
 
-def forget(server):
-    """Empty ComfyUI's cache, as a restart does. It does so after the next job at the latest."""
-    server.call("/free", {"unload_models": True, "free_memory": True})
-    server.run(graph(server, ("EmptyImage", {})))
-
-
 def test_a_saved_png_restores_its_workflow_and_picture(server, saved):
     def run(workflow):
-        forget(server)
+        server.forget()
         files = server.run(server.prompt_of(workflow), workflow).values()
         return next(file for (file,) in files if "output" in file.parts)
 
@@ -179,7 +175,8 @@ def test_the_nodes_outside_the_templates(server):
     def run(*nodes):
         return api.load_image(server.run(graph(server, *nodes))[str(len(nodes))][0])
 
-    drawing = "LoadImage", {"image": "sketchbridge_drawing.png"}
+    shutil.copy(ROOT / "tests/release_0_1_0/input/sketchbridge_drawing.png", server.base / "input" / "dabbed.png")
+    drawing = "LoadImage", {"image": "dabbed.png"}
     picture = run(
         drawing,
         ("SketchbridgeSplit", {"drawing": ["0", 0], "drawing_mask": ["0", 1]}),
@@ -191,6 +188,37 @@ def test_the_nodes_outside_the_templates(server):
         ("SketchbridgeOverlay", {"image": ["6", 0], "sketch": ["1", 0]}),
     )
     assert delta_e(array(picture)[185:215, 240:270].mean((0, 1)), (246, 190, 40)) < 15
+
+
+def test_the_examples_load_from_the_pack_and_not_from_the_input_folder(server):
+    assert options_of(server, CANVAS)["picture"][:3] == ["(blank page)", "(example lines)", "(example photo)"]
+    for example in (ROOT / "example_pictures").iterdir():
+        (shown,) = server.run(graph(server, (CANVAS, {"picture": f"(example {example.stem})"})))["1"]
+        assert torch.equal(api.load_image(shown), api.load_image(example))
+        assert example.read_bytes() not in [file.read_bytes() for file in (server.base / "input").glob("*.png")]
+
+
+def test_the_canvas_opens_only_pictures_in_the_input_folder(server, tmp_path):
+    inputs, outside = server.base / "input", tmp_path / "private.png"
+    Image.fromarray(shapes(64)).save(outside)
+    (inputs / "linked.png").symlink_to(outside)
+    (inputs / "text.png").write_text("text")
+    for name, words in (
+        *((name, "not inside ComfyUI's") for name in (str(outside), os.path.relpath(outside, inputs), "linked.png")),
+        ("missing.png", "has no picture 'missing.png'"),
+        ("text.png", "text.png cannot be read"),
+    ):
+        with pytest.raises(WorkflowError, match=words):
+            server.run(graph(server, (CANVAS, {"picture": name})))
+        asked = {"picture": name, "width": 1, "height": 1, "strokes": ""}
+        assert words in server.call("/sketchbridge/page", asked)["error"]
+
+
+def test_the_canvas_follows_a_file_that_is_overwritten(server):
+    for side in 64, 96:
+        Image.fromarray(shapes(side)).save(server.base / "input" / "again.png")
+        (shown,) = server.run(graph(server, (CANVAS, {"picture": "again.png"})))["1"]
+        assert Image.open(shown).size == (side, side)
 
 
 def options_of(server, node):
@@ -244,7 +272,7 @@ def training(server, **inputs):
         ("Sketch2Palette", {"backbone": ["0", 0], "sketch": ["5", 0]}),
     )
     previews = {str(slot + 2): {"class_type": "PreviewImage", "inputs": {"images": ["0", slot]}} for slot in (1, 2)}
-    return prompt | previews | {"5": {"class_type": "LoadImage", "inputs": {"image": "sketchbridge_lines.png"}}}
+    return prompt | previews | {"5": graph(server, LINES)["0"]}
 
 
 def test_the_training_node_cancels_resumes_and_never_overwrites(server, photos):
@@ -276,7 +304,7 @@ def test_the_training_node_cancels_resumes_and_never_overwrites(server, photos):
     with pytest.raises(WorkflowError, match="delete it to start afresh"):
         pictures()
     result.write_bytes(trained)
-    forget(server)
+    server.forget()
     assert all(torch.equal(picture, first[node]) for node, picture in pictures().items())
 
     shutil.copytree(photos / "cats", server.base / "input" / "cats")

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from playwright.sync_api import Locator, Page, sync_playwright
 
@@ -39,16 +38,6 @@ def open_template(page: Page, card: Locator) -> None:
     card.click()
     page.wait_for_function("app.graph.groups.length > 0")
     card.wait_for(state="detached")
-
-
-def upload(page: Page, node: int, file: Path) -> None:
-    """Give a Load Image node a file through its own button."""
-    widgets = f"app.graph.getNodeById({node}).widgets"
-    with page.expect_file_chooser() as chooser:
-        page.evaluate(f"{widgets}.find(widget => widget.name == 'upload').callback()")
-    with page.expect_response("**/upload/image") as stored:
-        chooser.value.set_files(file)
-    page.wait_for_function(f"name => {widgets}[0].value == name", arg=stored.value.json()["name"])
 
 
 def press_run(page: Page) -> str:

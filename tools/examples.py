@@ -1,4 +1,7 @@
-"""The templates' example pictures."""
+"""The templates' example pictures, and the strokes on them."""
+
+import json
+from typing import Any
 
 import cv2
 import numpy as np
@@ -6,7 +9,13 @@ from PIL import Image
 from scipy.interpolate import splev, splprep
 
 from .. import api
+from ..drawing.page import Page
+from ..formats.files import open_rgba
+from ..formats.strokes import VERSION, parse
+from ..stages.canvas import Drawn, draw_strokes
 from .server import ROOT
+
+Points = list[tuple[float, float]]
 
 SIDE = 512
 _CENTRE = np.array([256, 200])
@@ -14,28 +23,18 @@ _INK = (25, 22, 28, 255)
 _RANDOM = np.random.default_rng(3)
 
 
-def _path(points: list[tuple[float, float]]) -> np.ndarray:
+def _path(points: Points, count: int = 80) -> np.ndarray:
     spline, _ = splprep(np.array(points, float).T, s=0, k=min(3, len(points) - 1))
-    return np.array(splev(np.linspace(0, 1, 80), spline)).T
+    return np.array(splev(np.linspace(0, 1, count), spline)).T
 
 
-def _stroke(
-    layer: np.ndarray, points: list[tuple[float, float]], colour: tuple[int, ...] = _INK, width: int = 3
-) -> None:
-    cv2.polylines(layer, [np.rint(_path(points) * 16).astype(np.int32)], False, colour, width, cv2.LINE_AA, 4)
+def _stroke(layer: np.ndarray, points: Points) -> None:
+    cv2.polylines(layer, [np.rint(_path(points) * 16).astype(np.int32)], False, _INK, 3, cv2.LINE_AA, 4)
 
 
 def _polar(radius: float, turn: float) -> tuple[float, float]:
     x, y = _CENTRE + radius * np.array([np.sin(turn * 2 * np.pi), -np.cos(turn * 2 * np.pi)])
     return x, y
-
-
-def _layer(marks: list[tuple[list[tuple[float, float]], tuple[int, int, int], int]]) -> np.ndarray:
-    """Strokes on a transparent layer."""
-    layer = np.zeros((SIDE, SIDE, 4), np.uint8)
-    for points, colour, width in marks:
-        cv2.polylines(layer, [_path(points).astype(np.int32)], False, (*colour, 255), width)
-    return layer
 
 
 def lines() -> np.ndarray:
@@ -52,31 +51,49 @@ def lines() -> np.ndarray:
     return page
 
 
+def _mark(tool: str, points: Points, colour: str, width: float) -> dict[str, Any]:
+    path = _path(points, 4 * len(points)) if len(points) > 2 else np.array(points, float)
+    return {"tool": tool, "colour": colour, "width": width, "points": path.round(1).tolist()}
+
+
+def _ring(radius: float, centre: tuple[float, float] = (256, 200)) -> Points:
+    turns = np.linspace(0, 2 * np.pi, 12)
+    return [(centre[0] + radius * np.sin(turn), centre[1] - radius * np.cos(turn)) for turn in turns]
+
+
+DABS = [
+    *(_mark("dab", [_polar(88, petal / 11), _polar(116, petal / 11)], "#ee5c60", 14) for petal in range(11)),
+    _mark("dab", [(246, 196), (266, 204)], "#f6be28", 20),
+    _mark("dab", [(150, 420), (185, 438)], "#5ca03c", 14),
+    _mark("dab", [(255, 440), (254, 490)], "#6ea046", 7),
+]
+EDIT = [
+    _mark("pen", [(266, 448), (305, 398), (370, 376), (424, 380)], "#19161c", 4),
+    _mark("pen", [(424, 380), (390, 432), (325, 460), (267, 456)], "#19161c", 4),
+    _mark("dab", [(335, 420), (360, 410)], "#78af46", 16),
+    _mark("dab", [(256, 200)], "#583078", 18),
+]
+BUD = [_mark("dab", [(420, 450), (440, 420), (452, 384)], "#f5c832", 34)]
+PATCHES = [_mark("dab", _ring(88), "#facd28", 76), _mark("dab", [(256, 200)], "#462612", 104)]
+SUN = [_mark("pen", _ring(44, (432, 80)), "#000000", 4), _mark("dab", [(432, 80)], "#f6be28", 14)]
+
+
+def page(name: str) -> Page:
+    """The example of that name. With none, the blank page."""
+    return Page(open_rgba(ROOT / "example_pictures" / f"{name}.png")) if name else Page.white((SIDE, SIDE))
+
+
+def as_json(name: str, strokes: list[dict[str, Any]]) -> str:
+    pages = [{"picture": page(name).fingerprint, "strokes": strokes}]
+    return json.dumps({"version": VERSION, "pages": pages}, separators=(",", ":")) if strokes else ""
+
+
+def drawn(name: str, strokes: list[dict[str, Any]]) -> Drawn:
+    return draw_strokes(page(name), parse(as_json(name, strokes)))
+
+
 def draw() -> None:
-    page, coral = lines(), (238, 92, 96)
-    more = page.copy()
-    _stroke(more, [(266, 448), (305, 398), (370, 376), (424, 380)])
-    _stroke(more, [(424, 380), (390, 432), (325, 460), (267, 456)])
-    dabs = [([_polar(88, petal / 11), _polar(116, petal / 11)], coral, 14) for petal in range(11)]
-    dabs += [([(246, 196), (266, 204)], (246, 190, 40), 20), ([(150, 420), (185, 438)], (92, 160, 60), 14)]
-    dabs += [([(255, 440), (254, 490)], (110, 160, 70), 7)]
-    head = [([_polar(88, turn) for turn in np.linspace(0, 1, 12)], (250, 205, 40), 76)]
-    layers = {
-        "lines": page,
-        "more_lines": more,
-        "dabs": _layer(dabs),
-        "recolour": _layer(
-            [([_polar(1, 0), _polar(1, 0.5)], (88, 48, 120), 112), ([(335, 420), (360, 410)], (120, 175, 70), 16)]
-        ),
-        "marks": _layer([([(420, 450), (440, 420), (452, 384)], (245, 200, 50), 34)]),
-        "strokes": _layer([*head, ([_polar(4, 0), _polar(4, 0.5)], (70, 38, 18), 100)]),
-    }
-    layers["drawing"] = np.where(layers["dabs"][..., 3:] > 0, layers["dabs"][..., :3], page)
-    for name, layer in layers.items():
-        Image.fromarray(layer).save(ROOT / "example_pictures" / f"sketchbridge_{name}.png", optimize=True)
-    sketch, hints = (
-        api.load_image(ROOT / "example_pictures" / f"sketchbridge_{name}.png") for name in ("lines", "dabs")
-    )
-    flowers = api.SmallNetworks(subject="flowers")
+    Image.fromarray(lines()).save(ROOT / "example_pictures" / "lines.png", optimize=True)
+    (sketch, hints, *_), flowers = drawn("lines", DABS), api.SmallNetworks(subject="flowers")
     picture = api.render(sketch, api.colour_flats(sketch, 5, hints=hints, backbone=flowers)[0], 5, backbone=flowers)
-    api.save_image(picture, ROOT / "example_pictures" / "sketchbridge_picture.png")
+    api.save_image(picture, ROOT / "example_pictures" / "photo.png")

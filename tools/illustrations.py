@@ -9,8 +9,8 @@ from torch import Tensor
 
 from .. import api
 from ..backbones.small import FLOWERS, bundled
-from ..formats.files import open_rgb
 from ..formats.tensors import to_levels
+from . import examples
 from .server import ROOT
 
 
@@ -22,6 +22,10 @@ def save_grid(layers: Sequence[Tensor | np.ndarray], path: Path, side: int = 200
         tile = Image.fromarray(values).resize((side, side), Image.Resampling.LANCZOS)
         grid.paste(tile, (index % columns * (side + 4), index // columns * (side + 4)))
     grid.save(path, quality=85)
+
+
+def _over(paint: Tensor, ground: Tensor | float = 1.0) -> Tensor:
+    return paint[..., :3] * paint[..., 3:] + ground * (1 - paint[..., 3:])
 
 
 def _cascade(seed: int, subject: str = FLOWERS) -> list[Tensor]:
@@ -36,18 +40,17 @@ def illustrate(anew: bool) -> None:
     pages = [page.with_suffix(".jpg") for page in (ROOT / "web" / "docs").glob("*.md")]
     if not (wanted := [path for path in pages if anew or not path.exists()]):
         return
-    files = {file.stem.removeprefix("sketchbridge_"): file for file in (ROOT / "example_pictures").iterdir()}
-    lines, more, drawing, picture, marks, recolour, dabs = (
-        api.load_image(files[name])
-        for name in ("lines", "more_lines", "drawing", "picture", "marks", "recolour", "dabs")
-    )
+    (lines, dabs, *_), (more, recolour, *_) = (examples.drawn("lines", one) for one in (examples.DABS, examples.EDIT))
+    _, marks, picture, _ = examples.drawn("photo", examples.BUD)
+    drawing = _over(dabs, lines)
     flats, layers = api.colour_flats(lines, 5, hints=dabs)[0], api.extract(picture)
     shaded = api.render(lines, flats, 5)
     edited = api.edit_layers(shaded, lines, flats, new_sketch=more, new_palette=recolour)
     noised = api.truncate_condition(flats, 0.1)
     strips: dict[str, Sequence[Tensor | np.ndarray]] = {
+        "SketchbridgeCanvas": [lines, _over(dabs), shaded],
         "SketchGen": [api.draw_sketch(seed=seed) for seed in range(3)],
-        "Sketch2Palette": [lines, open_rgb(files["dabs"]), flats],
+        "Sketch2Palette": [lines, _over(dabs), flats],
         "Palette2RGB": [flats, *(api.render(lines, flats, 1, realism=realism) for realism in (0.1, 0.6, 1))],
         "BridgeSampler": [api.draw_sketch(sampling=api.Sampling(steps, 1.0)) for steps in (3, 8, 30)],
         "ConditionTruncation": [flats, noised, api.render(lines, noised, 1, backbone=bundled(FLOWERS))],
@@ -57,10 +60,10 @@ def illustrate(anew: bool) -> None:
         "SketchbridgeSplit": [drawing, *api.split(drawing)],
         "SketchbridgeOverlay": [api.overlay(picture, lines), api.overlay(flats, lines, style="half black")],
         "SketchbridgeEditLayers": [shaded, api.overlay(edited[2], more), *edited[:2]],
-        "SketchbridgePaintOver": [picture, open_rgb(files["marks"]), *api.paint_over(picture, marks)],
+        "SketchbridgePaintOver": [picture, _over(marks), *api.paint_over(picture, marks)],
         "SketchbridgeWeights": [_cascade(0, subject)[2] for subject in ("", "daisy", "sunflowers")],
         "SketchbridgeTunedBridge": [lines, flats],
-        "SketchbridgeDiSS": [lines, open_rgb(files["strokes"])],
+        "SketchbridgeDiSS": [lines, _over(examples.drawn("lines", examples.PATCHES).paint)],
         "SketchbridgeSaveLayers": [lines, flats, picture],
         "SketchbridgeTrain": [picture, *layers],
     }

@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from .server import MUTED, NOTE, inputs_of, widgets_of
-from .templates import DOWNLOADS, Graph, Node
+from .server import NOTE, inputs_of, widgets_of
+from .templates import CANVAS, DOWNLOADS, Graph, Node
 
-_WIDTH, _GAP, _TITLE = 330, 30, 50
+_WIDTH, _CANVAS_WIDTH, _GAP, _TITLE = 330, 600, 30, 50
 # The front end fits a template to the window, and hides its text once that makes it too small.
 _TALLEST_COLUMN = 1150
 # The height that a node needs for its picture, canvas, text or button.
 _ROOM = {
-    "LoadImage": 330,
+    CANVAS: 680,
     "PreviewImage": 330,
     "SaveImage": 340,
     "CLIPTextEncode": 70,
-    "Painter": 620,
     "GetImageSize": 70,
     "SketchbridgeSaveLayers": 24,
     "SketchbridgeTrain": 120,
@@ -52,12 +51,12 @@ def _node(node: Node, info: dict[str, Any], links: list[list[Any]]) -> dict[str,
         "id": node.id,
         "type": node.type,
         **({"title": node.title} if node.title else {}),
-        "size": [_WIDTH, height],
+        "size": [_CANVAS_WIDTH if node.type == CANVAS else _WIDTH, height],
         "flags": {"collapsed": True} if node.collapsed else {},
-        "mode": MUTED if node.muted else 0,
+        "mode": 0,
         "inputs": sockets,
         "outputs": outputs,
-        "properties": _downloads(values),
+        "properties": _downloads(values) | ({"show": node.show} if node.show else {}),
         "widgets_values": values,
     }
 
@@ -65,15 +64,16 @@ def _node(node: Node, info: dict[str, Any], links: list[list[Any]]) -> dict[str,
 def _arranged(members: dict[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
     """The groups' boxes. Each node is given its position."""
     groups: list[dict[str, Any]] = []
-    left = top = 0
+    left = top = right = 0
     for title, nodes in members.items():
         heights = [_TITLE + (0 if node["flags"] else node["size"][1]) for node in nodes]
         height = sum(heights) + _GAP * 3 // 2
         if top and top + height > _TALLEST_COLUMN:
-            left, top = left + _WIDTH + 2 * _GAP, 0
+            left, top = right + _GAP, 0
         for index, node in enumerate(nodes):
             node["pos"] = [left + _GAP // 2, top + _GAP + _TITLE + sum(heights[:index])]
-        bounding = [left, top, _WIDTH + _GAP, height]
+        width = _GAP + max(node["size"][0] for node in nodes)
+        bounding, right = [left, top, width, height], max(right, left + width)
         groups.append(
             {"id": len(groups) + 1, "title": title, "bounding": bounding, "color": "#3f789e", "font_size": 24}
         )

@@ -13,8 +13,8 @@ from . import examples, help_pages
 from .browser import front_end, open_template, template_card
 from .illustrations import illustrate, save_grid
 from .layout import workflow_of
-from .server import MUTED, ROOT, Server, serve
-from .templates import DOWNLOADS, TEMPLATES
+from .server import ROOT, Server, serve
+from .templates import CANVAS, DOWNLOADS, TEMPLATES
 
 _WORKFLOWS = ROOT / "workflows"
 
@@ -22,10 +22,12 @@ _WORKFLOWS = ROOT / "workflows"
 def _thumbnail_of_results(server: Server, name: str) -> None:
     workflow = workflow_of(TEMPLATES[name], server.nodes)
     outputs = server.run(server.prompt_of(workflow))
-    loaders = [node for node in workflow["nodes"] if node["type"] == "LoadImage" and node["mode"] != MUTED]
-    given = [ROOT / "example_pictures" / node["widgets_values"][0] for node in loaders]
-    pictures = [*given, *(one for node in sorted(outputs, key=int) for one in outputs[node] if one.suffix == ".png")]
-    save_grid([open_rgb(one) for one in (pictures[:1] + pictures)[-4:]], _WORKFLOWS / f"{name}.jpg", columns=2)
+    canvases = [node for nodes in TEMPLATES[name].groups.values() for node in nodes if node.type == CANVAS]
+    given = [examples.page(node.example).flattened for node in canvases[:1]]
+    files = [one for node in sorted(outputs, key=int) for one in outputs[node] if one.suffix == ".png"]
+    # A picture that is both previewed and saved counts once.
+    pictures = list({one.tobytes(): one for one in (*given, *map(open_rgb, files))}.values())
+    save_grid((pictures[:1] * 2 + pictures)[-4:], _WORKFLOWS / f"{name}.jpg", columns=2)
 
 
 def _thumbnails_of_graphs(server: Server, names: list[str]) -> None:

@@ -99,6 +99,11 @@ class Server:
     def run(self, prompt: dict[str, Any], workflow: dict[str, Any] | None = None) -> dict[str, list[Path]]:
         return self.wait(self.queue(prompt, workflow))
 
+    def forget(self) -> None:
+        """Empty ComfyUI's cache, as a restart does. It does so after the next job at the latest."""
+        self.call("/free", {"unload_models": True, "free_memory": True})
+        self.run({"1": {"class_type": "PreviewAny", "inputs": {"source": "nothing"}}})
+
 
 @contextmanager
 def serve(comfyui: Path, base: Path, *flags: str, pack: Path = ROOT) -> Iterator[Server]:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import examples
+
 Inputs = dict[str, Any]
 
 _SEED, _NAME = 5, "Sketchbridge"
@@ -15,8 +17,7 @@ DOWNLOADS = {
     CONTROL_NET: ("controlnet", "comfyanonymous/ControlNet-v1-1_fp16_safetensors"),
 }
 """For each model file, its folder in ComfyUI and its repository on Hugging Face."""
-NEED_MARKS = "change_one_thing", "paint_over_a_photo", "partial_strokes"
-"""Their marks belong to their picture. In any other template, it is enough to replace the first picture."""
+CANVAS = "SketchbridgeCanvas"
 
 
 @dataclass
@@ -25,11 +26,18 @@ class Node:
     type: str
     title: str
     inputs: dict[str, Any]
-    muted: bool = False
     collapsed: bool = False
+    example: str = ""
+    """For a canvas, the example that it opens with."""
+    show: str = ""
+    """For a canvas, the title of the picture under its lines, if that is not the last one."""
 
     def __getitem__(self, slot: int) -> tuple["Node", int]:
         return self, slot
+
+
+def _sketch_and_hints(canvas: Node) -> tuple[Inputs, Inputs]:
+    return {"sketch": canvas[0]}, {"hints": canvas[1]}
 
 
 @dataclass
@@ -44,8 +52,16 @@ class Graph:
         self.groups.setdefault(group, []).append(node)
         return node
 
-    def load(self, name: str, group: str = "Your drawing") -> Node:
-        return self.add(group, "LoadImage", name.replace("_", " ").capitalize(), image=f"sketchbridge_{name}.png")
+    def canvas(self, example: str, strokes: list[Any], group: str = "Your drawing", **inputs: Any) -> Node:
+        """With no example, a blank page."""
+        named = {"picture": f"(example {example})"} if example and "image" not in inputs else {}
+        node = self.add(group, CANVAS, **named, strokes=examples.as_json(example, strokes), **inputs)
+        node.example = example
+        return node
+
+    def save(self, node: Node, group: str) -> None:
+        """Beside a preview, as a live run updates only that."""
+        self.add(group, "SaveImage", "Saved by Run", images=node[0], filename_prefix=_NAME).collapsed = True
 
     def stage(self, group: str, kind: str, save: str = "", **inputs: Any) -> Node:
         """A node with its first output on show, and saved if there is a name to `save` it under."""
@@ -83,14 +99,9 @@ class Graph:
         palette = self.flats(sketch, **flats or {}, **both)
         return palette, self.stage("3. Picture", "Palette2RGB", save, **sketch, palette=palette[0], seed=_SEED, **both)
 
-    def layer(self, socket: str, name: str, group: str = "Your drawing") -> Inputs:
-        """A picture with its mask, for the input of that name."""
-        node = self.load(name, group)
-        return {socket: node[0], f"{socket}_mask": node[1]}
-
-    def drawing(self) -> Inputs:
-        """The example's dabs are in its drawing, so that they leave with it."""
-        return self.layer("sketch", "drawing")
+    def drawing(self, **inputs: Any) -> tuple[Inputs, Inputs]:
+        """The example lines as a sketch, and their dabs as hints."""
+        return _sketch_and_hints(self.canvas("lines", examples.DABS, **inputs))
 
     def flowers(self, group: str = "Weights") -> tuple[Node, int]:
         return self.add(group, "SketchbridgeWeights", subject="flowers")[0]
@@ -101,7 +112,8 @@ class Graph:
 
 TEMPLATES: dict[str, Graph] = {}
 _CHOOSE = " Choose your own SD-v1.5 checkpoint first."
-_UPLOAD = "Upload your drawing, with or without dabs of colour on it. "
+_UPLOAD = "Press Upload on the canvas for your own drawing, and dab colours on it. "
+_LIVE = "\n\nThe picture follows each stroke. Run saves it."
 _PROMPT = "a photo of a flower in a garden, soft light"
 
 
@@ -115,20 +127,20 @@ def cascade(g: Graph) -> None:
     g.finish(g.generated(backbone=backbone), backbone=backbone)
 
 
-@template(
-    _UPLOAD + "Each dab fills its region.\n\n"
-    "If your dabs are on a layer of their own, select Dabs, press Ctrl+M to turn it on, and upload them there."
-)
+@template("Draw closed shapes with Pen, then click in each with Dab. Clear removes the sun." + _LIVE)
+def draw_on_a_blank_page(g: Graph) -> None:
+    g.save(g.finish(*_sketch_and_hints(g.canvas("", examples.SUN, live=True)), save="")[1], "3. Picture")
+
+
+@template(_UPLOAD + "Each dab fills its region." + _LIVE)
 def drawing_to_picture(g: Graph) -> None:
-    sketch, hints = g.drawing(), g.layer("hints", "dabs", "Separate dabs (off)")
-    hints["hints"][0].muted = True
-    g.finish(sketch, hints)
+    g.save(g.finish(*g.drawing(live=True), save="")[1], "3. Picture")
 
 
 @template(_UPLOAD + "Run saves a file with the ink, the shading and each flat colour on layers of their own.")
 def drawing_to_layers(g: Graph) -> None:
-    sketch = g.drawing()
-    flats, picture = g.finish(sketch, save="")
+    sketch, hints = g.drawing(live=True)
+    flats, picture = g.finish(sketch, hints, save="")
     g.add("Layered file", "SketchbridgeSaveLayers", **sketch, palette=flats[0], image=picture[0])
 
 
@@ -137,49 +149,46 @@ def drawing_to_layers(g: Graph) -> None:
     "To keep one, count from 0 in reading order. Set studies to 1, and first_item to that number in both stages."
 )
 def six_colour_studies(g: Graph) -> None:
-    g.finish(g.layer("sketch", "lines"), {"studies": 6})
-
-
-@template("Turn on Nodes 2.0 to draw. Run once, then dab colour on the lines in Painter and run again.")
-def draw_in_painter(g: Graph) -> None:
-    sketch = g.layer("sketch", "lines")
-    painter = g.add("Your colours", "Painter", image=sketch["sketch"], bg_color="#ffffff")
-    g.finish(sketch, {"hints": painter[0], "hints_mask": painter[1]})
+    sketch, hints = _sketch_and_hints(g.canvas("lines", []))
+    g.finish(sketch, hints | {"studies": 6})
 
 
 @template(
-    "The edit adds a leaf, dabs it green and repaints the centre. Every pixel outside the mask stays as it was.\n\n"
-    "For your own drawing, replace all four pictures. Ctrl+M turns off Dabs, or one of the two edits."
+    _UPLOAD + "Press Run to start with the example.\n\n"
+    "On the second canvas, add or erase a line, or dab a new colour. The rest of the picture stays as it is."
 )
 def change_one_thing(g: Graph) -> None:
-    sketch = g.layer("sketch", "lines")
-    flats, picture = g.finish(sketch, g.layer("hints", "dabs", "Your colours"), save="")
-    changed = g.layer("new_sketch", "more_lines", "Your edit") | g.layer("new_palette", "recolour", "Your edit")
-    edit = g.stage("Edited", "SketchbridgeEditLayers", _NAME, image=picture[0], **sketch, palette=flats[0], **changed)
-    g.stage("Changed area", "MaskToImage", mask=edit[1])
+    sketch, hints = g.drawing(live=True)
+    sketch["sketch"][0].show = "Picture"
+    flats = g.add("Picture", "Sketch2Palette", "Sketch2Palette", **sketch, **hints, seed=_SEED)
+    picture = g.stage("Picture", "Palette2RGB", **sketch, palette=flats[0], seed=_SEED)
+    changes = g.canvas("lines", examples.EDIT, "Your edit", image=sketch["sketch"], live=True)
+    changed: Inputs = {"new_sketch": changes[0], "new_palette": changes[1]}
+    flats.collapsed = picture.collapsed = True
+    edit = g.stage("Edited", "SketchbridgeEditLayers", image=picture[0], **sketch, palette=flats[0], **changed)
+    g.save(edit, "Edited")
 
 
-@template("Upload both: a photo, and either a copy with marks on it or the marks alone on a transparent layer.")
+@template("Press Upload on the canvas for your own photo, and paint on it with Dab or Pen." + _LIVE)
 def paint_over_a_photo(g: Graph) -> None:
-    photo, marks = g.load("picture", "Your photo"), g.layer("painted", "marks", "Your marks")
-    edit = g.stage("Edited", "SketchbridgePaintOver", _NAME, image=photo[0], **marks)
-    g.stage("Changed area", "MaskToImage", mask=edit[1])
+    canvas = g.canvas("photo", examples.BUD, "Your photo", live=True)
+    g.save(g.stage("Edited", "SketchbridgePaintOver", image=canvas[2], painted=canvas[3]), "Edited")
 
 
 @template(_UPLOAD + "The same layers and seed are rendered at five settings, from nearly flat to free.")
 def realism_sweep(g: Graph) -> None:
-    sketch = g.drawing()
-    flats = g.flats(sketch)
+    sketch, hints = g.drawing()
+    flats = g.flats(sketch, **hints)
     for realism in 0.0, 0.25, 0.5, 0.75, 1.0:
         group, name = f"Realism {realism:g}", f"{_NAME}_realism_{realism:.2f}"
         g.stage(group, "Palette2RGB", name, **sketch, palette=flats[0], realism=realism).collapsed = True
 
 
-@template("Upload both your lines and your strokes. Painted areas keep their colour. The rest changes with the seed.")
+@template(_UPLOAD + "Painted areas keep their shape and colour. The rest changes with the seed.")
 def partial_strokes(g: Graph) -> None:
-    layers = g.layer("sketch", "lines") | g.layer("palette", "strokes", "Your colours")
+    canvas = g.canvas("lines", examples.PATCHES)
     for seed in 5, 6:
-        g.stage(f"Seed {seed}", "Palette2RGB", f"{_NAME}_seed_{seed}", **layers, seed=seed)
+        g.stage(f"Seed {seed}", "Palette2RGB", f"{_NAME}_seed_{seed}", sketch=canvas[0], palette=canvas[1], seed=seed)
 
 
 @template(
@@ -187,8 +196,8 @@ def partial_strokes(g: Graph) -> None:
     "BridgeSampler replaces the picture's own steps and solver."
 )
 def sampler_and_truncation(g: Graph) -> None:
-    sketch = g.drawing()
-    noised = g.stage("Noised flats", "ConditionTruncation", image=g.flats(sketch)[0])
+    sketch, hints = g.drawing()
+    noised = g.stage("Noised flats", "ConditionTruncation", image=g.flats(sketch, **hints)[0])
     sampler = g.add("Sampler", "BridgeSampler", steps=6, eta=1.0)
     layers: Inputs = {**sketch, "palette": noised[0], "sampler": sampler[0], "backbone": g.flowers("Sampler")}
     g.stage("3. Picture", "Palette2RGB", _NAME, **layers, seed=_SEED)
@@ -214,14 +223,14 @@ def sd15_cascade(g: Graph) -> None:
 @template(_UPLOAD + "Say in the prompt what it shows." + _CHOOSE)
 def sd15_drawing_to_picture(g: Graph) -> None:
     backbone = g.sd15(*g.prompts(_PROMPT))
-    g.finish(g.drawing(), backbone=backbone)
+    g.finish(*g.drawing(), backbone=backbone)
 
 
 @template(_UPLOAD + "A scribble or line-art ControlNet holds the lines more firmly." + _CHOOSE)
 def sd15_controlnet(g: Graph) -> None:
     prompts = g.prompts(_PROMPT)
     backbone = g.sd15(*prompts, control_net=g.add("Model", "ControlNetLoader", control_net_name=CONTROL_NET)[0])
-    g.finish(g.drawing(), backbone=backbone)
+    g.finish(*g.drawing(), backbone=backbone)
 
 
 @template("One prompt draws the sketch, and another colours and renders it." + _CHOOSE)
@@ -241,9 +250,9 @@ def sd15_structure_and_colour(g: Graph) -> None:
 @template("An ordinary KSampler, held to the flats of a reference. The picture takes the reference's shape." + _CHOOSE)
 def sd15_realism_control(g: Graph) -> None:
     checkpoint, positive, negative = g.prompts(_PROMPT)
-    photo = g.load("picture", "Reference")
-    small = g.add("Reference", "ImageScaleToTotalPixels", image=photo[0], upscale_method="area", megapixels=0.25)
-    layers = g.add("Reference", "SketchbridgeExtract", image=small[0])
+    photo = g.canvas("photo", [], "Reference")
+    small = g.add("Control", "ImageScaleToTotalPixels", image=photo[2], upscale_method="area", megapixels=0.25)
+    layers = g.add("Control", "SketchbridgeExtract", image=small[0])
     g.add("Control", "PreviewImage", "Flats", images=layers[1])
     model = g.add("Control", "RealismControl", model=checkpoint[0], vae=checkpoint[2], reference=layers[1])
     size = g.add("Sampling", "GetImageSize", image=small[0])
