@@ -13,7 +13,7 @@ from typing import Any
 from .commands.progress import Bar
 
 _STAGES = ("sketch", "palette", "image")
-_PARTS = ("image", "cascade", "ablations", "flats", "illustration", "stock", "speed", "sd15")
+_PARTS = ("image", "cascade", "ablations", "flats", "illustration", "vae", "speed", "sd15")
 
 
 def _generate(args: argparse.Namespace, bar: Bar) -> None:
@@ -74,8 +74,8 @@ def _import_comfyui(args: argparse.Namespace, device: Any) -> None:
     from .host.boot import import_comfyui
 
     if not args.comfyui:
-        raise ValueError("SD-v1.5 runs on ComfyUI's code. Give its folder with --comfyui, or set COMFYUI_PATH.")
-    if not args.checkpoint.is_file():
+        raise ValueError("This runs on ComfyUI's code. Give its folder with --comfyui, or set COMFYUI_PATH.")
+    if args.checkpoint and not args.checkpoint.is_file():
         raise FileNotFoundError(f"The checkpoint {args.checkpoint} is missing.")
     import_comfyui(
         args.comfyui,
@@ -94,7 +94,7 @@ def _tune(args: argparse.Namespace, bar: Bar) -> None:
 
 def _benchmark(args: argparse.Namespace, bar: Bar) -> None:
     with _device_of_this_process(args.device) as device:
-        if args.checkpoint:
+        if args.checkpoint or args.comfyui or "vae" in (args.parts or ()):
             _import_comfyui(args, device)
         from .benchmark.run import benchmark
         from .benchmark.setting import Setting
@@ -168,9 +168,9 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         nargs="+",
         default=[],
-        help="what the weights learnt from: for the stand-in and the check for copies",
+        help="what the weights learnt from: for the check for copies",
     )
-    benchmark("--stand-in-minutes", type=float, default=10)
+    benchmark("--vae-count", type=_positive, default=24, help="photos for the colour pull on the real VAE")
     benchmark("--controlnet", type=Path)
     benchmark("--prompt", default="a photo of a {subject}", help="{subject} is a photo's subfolder")
     benchmark("--sd15-count", type=_positive, default=48, help="photos for each SD-v1.5 row")

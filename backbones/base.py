@@ -15,15 +15,15 @@ from ..drawing.reading import Drawing
 from ..drawing.sizes import Size
 from ..formats.tensors import to_tensor
 from ..networks.conditioning import Conditioning, overlay
+from ..samplers.colour_pull import ColourSpace
 from ..samplers.guidance import PassWeights, around_joint
-from ..samplers.levels import Levels
+from ..samplers.levels import Levels, Sampling
 
 
 class Codec:
     """Between pixels, from -1 to 1, and a denoiser's state. This one serves models that work on pixels."""
 
-    colour_axes = torch.eye(3)
-    """(state channels, 3): how a state shows as RGB."""
+    colours = ColourSpace()
 
     def encode(self, pixels: Tensor) -> Tensor:
         return pixels
@@ -36,7 +36,7 @@ class Codec:
 
     def preview(self, state: Tensor) -> Tensor:
         """A quick look at a state, as pixels."""
-        return torch.einsum("bchw,cd->bdhw", state, self.colour_axes.to(state))
+        return self.colours.to(state.device).read(state)
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,15 @@ class Model(ABC):
     def loaded(self, conditioning: Conditioning, sigmas: Sequence[float]) -> AbstractContextManager[Conditioning]:
         """Keep the model on its device for a run down `sigmas`. Gives the conditioning as `denoise` takes it."""
 
+    def levels(self, sampling: Sampling, realism: float) -> list[float]:
+        """The falling noise levels of a run, which end at 0."""
+        settings = self.settings
+        return sampling.levels(*settings.levels.span(settings.start(realism), sampling.steps), settings.sigma_range)
+
+    def capacity(self, canvas: Size) -> int:
+        """How many pictures of a batch go through the model together."""
+        return 1
+
     def condition(self, layers: Layers, intensity: float = 0.0) -> Conditioning:
         """One picture's layers, already at the working size, as a batch of one."""
         return conditioning_of(self.ink(layers.drawing, layers.size), layers.palette, layers.painted_labels, intensity)
@@ -112,10 +121,13 @@ class Model(ABC):
 
     def origin(self, conditioning: Conditioning, sketch_strength: float = 1.0) -> Tensor:
         """The state y that a run starts from, before noise."""
-        return self.codec.encode(overlay(conditioning.ink * min(sketch_strength, 2), conditioning.palette))
+        return self.codec.encode(self.origin_pixels(conditioning, sketch_strength))
 
-    def colour_reference(self, conditioning: Conditioning) -> Tensor:
-        """A state with the palette's colours."""
+    def origin_pixels(self, conditioning: Conditioning, sketch_strength: float) -> Tensor:
+        return overlay(conditioning.ink * min(sketch_strength, 2), conditioning.palette)
+
+    def colour_goal(self, conditioning: Conditioning, sketch_strength: float) -> Tensor:
+        """The colours that the codec should read in a state that has the palette's."""
         return conditioning.palette
 
 

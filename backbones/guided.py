@@ -1,6 +1,7 @@
 """One guided run of a model, the same for every stage and backbone."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -9,10 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..drawing.sizes import Size
 from ..formats.tensors import to_array
 from ..networks.conditioning import Conditioning
-from ..samplers.callbacks import Callback, no_callback
-from ..samplers.guidance import Pull, blend, colour_pull, low_pass, merged
+from ..samplers.callbacks import Callback, no_callback, subtask
+from ..samplers.colour_pull import ColourPull
+from ..samplers.guidance import Filter, Pull, blend, low_pass, merged
 from ..samplers.levels import Sampling
 from ..samplers.loop import Denoiser, sample
 from ..samplers.noise import Noise
@@ -51,12 +54,9 @@ class GuidedSampler:
         strengths: Strengths = _FULL_STRENGTH,
         callback: Callback = no_callback,
     ) -> None:
-        levels, sigma_range = model.settings.levels, model.settings.sigma_range
         self.model, self.strengths, self.callback = model, strengths, callback
-        self.sampling = sampling or levels.sampling
-        self.sigmas = self.sampling.levels(
-            *levels.span(model.settings.start(realism), self.sampling.steps), sigma_range
-        )
+        self.sampling = sampling or model.settings.levels.sampling
+        self.sigmas = model.levels(self.sampling, realism)
         self.origin = model.origin(conditioning, strengths.sketch)
         self.conditioning = replace(conditioning, origin=self.origin)
 
@@ -66,9 +66,15 @@ class GuidedSampler:
 
     def final_state(self, noise: Noise) -> Tensor:
         with self.denoiser() as denoise:
-            start = (self.origin + self.sigmas[0] * noise(0, self.origin)).to(self.model.device)
-            add_noise = noise.predrawn(start, self.sigmas, self.sampling.eta)
-            return sample(denoise, start, self.sigmas, self.sampling, add_noise)
+            return self.solve(denoise, self.origin, noise)
+
+    def solve(self, denoise: Denoiser, origin: Tensor, noise: Noise) -> Tensor:
+        """From `origin` with noise on it, down this run's levels. It runs inside `denoiser`."""
+        origin, sigmas, sampling = origin.to(self.model.device), self.sigmas, self.sampling
+        if sampling.solver:
+            return sampling.solver(self.model, denoise, origin, sigmas, noise)
+        start = origin + sigmas[0] * noise(0, origin)
+        return sample(denoise, start, sigmas, sampling, noise.predrawn(start, sigmas, sampling.eta))
 
     @contextmanager
     def denoiser(self) -> Iterator[Denoiser]:
@@ -80,7 +86,8 @@ class GuidedSampler:
             hidden, pulls = replace(shown, concatenated=torch.zeros_like(shown.concatenated)), self._pulls()
 
             def denoise(u: Tensor, sigma: float) -> Tensor:
-                step, steps = self.sigmas.index(sigma), len(self.sigmas) - 1
+                # Another solver may ask between the levels, and rounds them.
+                step, steps = sum(level > sigma * 1.001 for level in self.sigmas[:-2]), len(self.sigmas) - 1
                 given = shown if step / steps < strengths.concat_until else hidden
                 x0 = model.codec.clip(blend(model.denoise(u.repeat(len(weights), 1, 1, 1), sigma, given), weights))
                 for pull, until in pulls:
@@ -101,9 +108,10 @@ class GuidedSampler:
             )
         return pixels
 
-    def _pulls(self) -> list[tuple[Pull, float]]:
+    def _pulls(self) -> list[tuple[Filter, float]]:
         """Each pull, and the share of the steps in which it acts."""
-        model, given, pulls = self.model, self.conditioning, []
+        model, given = self.model, self.conditioning
+        pulls: list[tuple[Filter, float]] = []
         guidance, size = model.settings.guidance, self.origin.shape[2:]
 
         def at_state_size(layer: Tensor) -> Tensor:
@@ -118,7 +126,29 @@ class GuidedSampler:
             painted = at_state_size(given.labels > 0)
             # The origin is darker on the lines than the palette is, so those cells count for little.
             weight = painted * (1 - at_state_size(given.ink) / _INKED_CELL).clamp(min=0.02)
-            reference, strength = model.colour_reference(given).to(model.device), painted * self.strengths.colour_pull
-            pull = colour_pull(reference, given.labels, weight, strength, model.codec.colour_axes)
+            goal = model.colour_goal(given, self.strengths.sketch).to(model.device)
+            pull = ColourPull(model.codec.colours, goal, given.labels, weight, painted * self.strengths.colour_pull)
             pulls.append((pull, guidance.colour_until))
         return pulls
+
+
+def sample_items(
+    model: Model,
+    items: Mapping[int, Conditioning],
+    canvas: Size,
+    noise: Noise,
+    sampling: Sampling | None = None,
+    realism: float = 1.0,
+    strengths: Strengths = _FULL_STRENGTH,
+    callback: Callback = no_callback,
+) -> dict[int, np.ndarray]:
+    """A picture for each item, by its number. Items with the same kinds of layers take the same passes, together."""
+    groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+    for item, given in items.items():
+        groups[bool(given.has_ink), bool(given.has_palette)].append(item)
+    pictures: dict[int, np.ndarray] = {}
+    for done, group in enumerate(groups.values()):
+        batch = Conditioning.cat([items[item].placed(item, canvas) for item in group])
+        run = GuidedSampler(model, batch, sampling, realism, strengths, subtask(callback, done, len(groups)))
+        pictures.update(zip(group, run.sample(replace(noise, item=tuple(group))), strict=True))
+    return pictures

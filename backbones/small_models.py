@@ -44,7 +44,8 @@ class SmallModel(Model):
 
 
 class _InkCodec(Codec):
-    colour_axes = -torch.ones(1, 3)
+    def preview(self, state: Tensor) -> Tensor:
+        return -state.expand(-1, 3, -1, -1)
 
 
 class PhotoModel(SmallModel):

@@ -23,6 +23,7 @@ from ..drawing.reading import read
 from ..drawing.shading import shade, with_ink
 from ..drawing.sizes import resize, resize_nearest, size_of, with_area
 from ..formats.files import open_rgb
+from ..formats.recent import forget_drawings
 from ..training.folder import picture_files
 from .cost import measured
 from .setting import Setting, Table, as_array, as_image
@@ -158,6 +159,7 @@ def _times(setting: Setting, lines: np.ndarray, flats: np.ndarray) -> Table:
         layers = as_image(resize(lines, (side, side))), as_image(resize_nearest(flats, (side, side)))
         costs = []
         for _ in range(4):
+            forget_drawings()
             with measured(setting.device, [network]) as cost:
                 api.render(*layers, backbone=setting.default_weights)
             costs.append(cost)

@@ -17,9 +17,9 @@ from .sd15 import sd15
 from .setting import Setting, Table
 from .small import ablations, cascade, image
 from .speed import speed
-from .stand_in import stock
+from .vae import vae
 
-_PARTS = {part.__name__: part for part in (image, cascade, ablations, flats, illustration, stock, speed, sd15)}
+_PARTS = {part.__name__: part for part in (image, cascade, ablations, flats, illustration, vae, speed, sd15)}
 _TILE = 192
 
 
@@ -55,7 +55,7 @@ def benchmark(setting: Setting) -> None:
     """Each run gets a numbered folder of its own, and each table is saved as soon as it is measured."""
     options, device = setting.options, setting.device
     lacking = {"flats": not options.inked, "illustration": not options.inked}
-    lacking |= {"stock": not options.train_photos, "sd15": not options.checkpoint}
+    lacking |= {"vae": not options.comfyui, "sd15": not options.checkpoint}
     counts = f"{len(setting.files[0])} input photos and {len(setting.files[1])} references"
     options.out.mkdir(parents=True, exist_ok=True)
     out = next(path for number in range(1, 10**6) if not (path := options.out / f"run_{number}").exists())

@@ -22,7 +22,7 @@ def sd15(setting: Setting) -> Iterator[Table]:
     options = setting.options
     if not options.checkpoint:
         raise ValueError("The sd15 part needs an SD-v1.5 checkpoint. Give one with --checkpoint.")
-    from .core import Core
+    from .core import Core, core_sampling, img2img
 
     core, cases = Core(options.checkpoint, options.controlnet), setting.cases(_SIDE, options.sd15_count)
     prompted = {
@@ -36,10 +36,10 @@ def sd15(setting: Setting) -> Iterator[Table]:
             *case.layers, seed, backbone=replace(prompted[case.subject], control_net=control)
         )
 
-    def img2img(control: Any, steps: int, denoise: float) -> Method:
+    def theirs(control: Any, steps: int, denoise: float, sampler: str = "euler", cfg: float = 7.0) -> Method:
         def method(case: Case, seed: int) -> Tensor:
-            (sketch, palette), given = case.layers, replace(prompted[case.subject], control_net=control)
-            return core.img2img(given, palette * (0.5 + 0.5 * sketch), 1 - sketch, seed, steps, denoise)
+            (sketch, palette), given = case.layers, replace(prompted[case.subject], control_net=control, cfg=cfg)
+            return img2img(given, palette * (0.5 + 0.5 * sketch), 1 - sketch, seed, steps, denoise, sampler)
 
         return method
 
@@ -47,16 +47,20 @@ def sd15(setting: Setting) -> Iterator[Table]:
         return peers.img2img(prompted[case.subject].model("image"), 20, model.settings.start(REALISM), 8)(case, seed)
 
     # Seven steps with CFG are the nearest to our thirteen passes. Denoise changes the picture and not the cost.
-    sweep = (
-        [(20, 0.7)] if options.timing_only else [(steps, denoise) for steps in (20, 7) for denoise in (0.55, 0.7, 0.85)]
-    )
+    sweep = [(steps, share) for steps in (20, 7) for share in ([0.7] if options.timing_only else [0.55, 0.7, 0.85])]
     methods: dict[str, Method] = {}
     for label, control in [("", None), *[(" + ControlNet", core.control_net)] * bool(core.control_net)]:
         methods[f"Palette2RGB{label}"] = ours(control)
         methods |= {
-            f"img2img{label}, {steps} steps, denoise {share}": img2img(control, steps, share) for steps, share in sweep
+            f"img2img{label}, {steps} steps, denoise {share}": theirs(control, steps, share) for steps, share in sweep
         }
-    if not options.timing_only:
+    if options.timing_only:
+        # Without a LoRA that was distilled for them, so few steps have a cost but no picture worth judging.
+        methods["Palette2RGB, lcm, 4 steps, CFG 1"] = lambda case, seed: api.render(
+            *case.layers, seed, steps=4, sampling=core_sampling("lcm"), backbone=replace(first, cfg=1.0)
+        )
+        methods["img2img, lcm, 4 steps, CFG 1"] = theirs(None, 4, 0.7, "lcm", 1.0)
+    else:
         methods |= {"ILVR, N = 8, 20 steps": ilvr, **BASELINES}
     api.render(*cases[0].layers, steps=1, backbone=replace(first, control_net=core.control_net))
     vae = core.vae.first_stage_model
@@ -79,7 +83,7 @@ def _realism_control(setting: Setting, core: Any, case: Case, sampling_seconds: 
         with measured(setting.device) as steps:
             for _ in range(20):
                 patched.model_options["sampler_post_cfg_function"][-1](
-                    {"denoised": latent, "sigma": latent.new_ones(1)}
+                    {"denoised": latent, "uncond_denoised": latent.clone(), "sigma": latent.new_ones(1)}
                 )
         share = 100 * steps.seconds / sampling_seconds
         table.rows[mode] = {

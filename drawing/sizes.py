@@ -44,10 +44,10 @@ def at_most(size: Size, side: int) -> Size:
 
 
 def fitted(size: Size, own: int, multiple: int = 1) -> Size:
-    """For a model trained on squares of side `own`: `size` itself from 0.75 to 2 times that, or else rescaled."""
+    """For a model trained on squares of side `own`: `size` itself if it is near that, or else rescaled."""
     if size[0] * size[1] < (0.75 * own) ** 2:
         return with_area(size, own, multiple)
-    return scaled(at_most(size, 2 * own), 1, multiple)
+    return scaled(at_most(size, own + min(own, 512)), 1, multiple)
 
 
 def resize(picture: np.ndarray, size: Size, enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:

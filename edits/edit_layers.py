@@ -23,6 +23,7 @@ from ..formats.inputs import ImageInput, MaskInput, broadcast, optional_input
 from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
+from ..stages.proposal import Proposer
 from ..stages.shading import LIGHT, REALISM, Shader, check_look
 from .editor import Editor, Retouching
 from .overview import Overview
@@ -98,7 +99,7 @@ def edit_layers(
     def editor_for(page: Overview) -> Editor:
         if not model.settings.shades:
             return Redraw(source, canvas, steps, sampling, realism, strengths)
-        shader = Shader(model, sampling or model.settings.levels.with_steps(steps), realism, strengths, light)
+        shader = Shader(model, model.settings.levels.resolve(sampling, steps), realism, strengths, light)
         return Reshade(shader, canvas, page)
 
     def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,8 +122,8 @@ def edit_layers(
             coats_of(marks, old, drawing, heed_cancel),
             retouching,
             inked,
-            source,
-            Noise(seed, "palette", index),
+            Proposer(source, canvas, seed, sampling, steps),
+            index,
         )
         edit.apply(callback if allowed is None else subtask(callback, 0, 2))
         if allowed is not None:

@@ -122,8 +122,9 @@ def paint_over(
     model = source.model("image")
     editor: Editor = Redraw(source, canvas, steps, sampling, realism, strengths)
     if model.settings.shades:
-        sampling = sampling or model.settings.levels.with_steps(steps)
-        editor = Reshade(Shader(model, sampling, realism, strengths, LIGHT), canvas)
+        editor = Reshade(
+            Shader(model, model.settings.levels.resolve(sampling, steps), realism, strengths, LIGHT), canvas
+        )
 
     def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
         picture = photo.picture(index)

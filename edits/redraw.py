@@ -1,5 +1,6 @@
 """Redrawing part of a picture on its own noise, which keeps its texture."""
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from ..backbones.base import Backbone
 from ..backbones.guided import GuidedSampler, Strengths
 from ..drawing import labelmap
+from ..drawing.changes import Box
 from ..drawing.layers import Layers
 from ..drawing.matching import match_colours
 from ..drawing.sizes import Size, resize, resize_mask, resize_picture, scaled, size_of
@@ -16,7 +18,6 @@ from ..formats.recent import Identity
 from ..formats.tensors import to_tensor
 from ..samplers.callbacks import Callback, subtask
 from ..samplers.levels import Sampling
-from ..samplers.loop import invert, sample
 from ..samplers.noise import Noise
 from .editor import Change, Editor
 
@@ -32,10 +33,12 @@ class Redraw(Editor):
         strengths: Strengths,
     ) -> None:
         model = backbone.model("image")
-        super().__init__(model, canvas, Identity(backbone), steps, repr(sampling), realism, strengths)
+        super().__init__(model, canvas, Identity(backbone), steps, sampling, realism, strengths)
         self.realism, self.strengths = realism, strengths
-        # Inversion needs steps that add noise, and its states are too far apart for a second-order solver.
-        self.sampling = sampling or replace(model.settings.levels.with_steps(steps), eta=1.0, second_order=False)
+        self.sampling = model.settings.levels.resolve(sampling, steps)
+        if sampling is None:
+            # Steps that add noise forget their start sooner, which lets a change take hold.
+            self.sampling = replace(self.sampling, eta=1.0, second_order=False)
 
     def draw(
         self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, callback: Callback
@@ -44,10 +47,10 @@ class Redraw(Editor):
         size = scaled(crop, self.scale, model.settings.sizing.multiple)
         small, new, before = resize(picture, size), change.after.resized(size), None
         if (change.affected & (fresh == 0)).any():
-            before = self._sampler(change.before.resized(size), subtask(callback, 0, 2))
+            before = self._sampler(change.before.resized(size), change.box, noise, subtask(callback, 0, 2))
             callback = subtask(callback, 1, 2)
-        after = self._sampler(new, callback)
-        state = model.codec.encode(to_tensor(small))
+        after = self._sampler(new, change.box, noise, callback)
+        state = model.codec.encode(to_tensor(small)).to(model.device)
         edited = _replay(before, after, state, mask, fresh, noise)
         drawn = _restore_detail(after.decode(edited)[0], small, after.decode(state)[0], fresh)
         coloured, inside = resize_mask(change.coloured, size), resize_mask(mask, size)
@@ -56,8 +59,8 @@ class Redraw(Editor):
         drawn = _restore_detail(resize_picture(drawn, crop), picture, resize_picture(small, crop), fresh)
         return self.blended(picture, drawn, change)
 
-    def _sampler(self, layers: Layers, callback: Callback) -> GuidedSampler:
-        given = self.model.condition(layers)
+    def _sampler(self, layers: Layers, box: Box, noise: Noise, callback: Callback) -> GuidedSampler:
+        given = self.model.condition(layers).placed(noise.items(1)[0], self.canvas, box)
         return GuidedSampler(self.model, given, self.sampling, self.realism, self.strengths, callback)
 
 
@@ -70,32 +73,32 @@ def _restore_detail(drawn: np.ndarray, true: np.ndarray, lossy: np.ndarray, fres
 def _replay(
     before: GuidedSampler | None, after: GuidedSampler, state: Tensor, mask: np.ndarray, fresh: np.ndarray, noise: Noise
 ) -> Tensor:
-    """Find the noise that gives `state` from the old layers, and run it again with the new.
+    """Find what the model's estimates lack of `state` under the old layers, and add that under the new.
 
-    With no `before`, no texture is to be kept. Only what is fresh is drawn then, at half the cost.
+    Both runs take the same noise, so with no change they are one run, under any solver. With no `before`, no
+    texture is to be kept. Only what is fresh is drawn then, at half the cost.
     """
-    sigmas, sampling, device = after.sigmas, after.sampling, after.model.device
     inside, anew = (
-        torch.from_numpy(resize(area.astype(np.float32), (state.shape[2], state.shape[3]))).to(device) > 0.25
+        torch.from_numpy(resize(area.astype(np.float32), (state.shape[2], state.shape[3]))).to(state.device) > 0.25
         for area in (mask, fresh)
     )
-    own_noise, found = replace(noise, stage="inversion"), None
+    origin, residuals = state, deque[tuple[float, Tensor]]()
+
+    def known(u: Tensor, sigma: float) -> Tensor:
+        residuals.append((sigma, state - denoise(u, sigma)))
+        return state
+
+    def edited(u: Tensor, sigma: float) -> Tensor:
+        x0, kept = denoise(u, sigma), state
+        if before:
+            if not residuals or residuals[0][0] != sigma:
+                raise ValueError("This sampler chooses its own steps, so an edit cannot repeat them. Choose another.")
+            kept = torch.where(inside, x0 + residuals.popleft()[1], state)
+        return torch.where(anew, x0, kept)
+
     if before:
         with before.denoiser() as denoise:
-            found = invert(denoise, state.to(device), sigmas, sampling, own_noise)
-        states = found.states
-        start = torch.where(inside, states[0] + (after.origin - before.origin).to(device), states[0])
-    else:
-        states = [(state + sigma * own_noise(step, state)).to(device) for step, sigma in enumerate(sigmas)]
-        start = states[0]
-    blank = (after.origin + sigmas[0] * noise(0, state)).to(device)
-    add_new_noise = noise.predrawn(blank, sigmas, sampling.eta)
-
-    def add_noise(step: int, mean: Tensor, deviation: float) -> Tensor:
-        kept = states[step + 1]
-        if found:
-            kept = torch.where(inside, found.add_noise(step, mean, deviation), kept)
-        return torch.where(anew, add_new_noise(step, mean, deviation), kept)
-
+            before.solve(known, state, noise)
+        origin = torch.where(inside, state + (after.origin - before.origin).to(state), state)
     with after.denoiser() as denoise:
-        return sample(denoise, torch.where(anew, blank, start), sigmas, sampling, add_noise)
+        return after.solve(edited, torch.where(anew, after.origin.to(state), origin), noise)

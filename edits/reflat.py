@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..backbones.base import Backbone
 from ..drawing import changes, labelmap
 from ..drawing.changes import Box, Pieces
 from ..drawing.colour import difference
@@ -19,8 +18,7 @@ from ..drawing.regions import GAP, find_regions
 from ..drawing.sizes import at_most, resize, resize_nearest, size_of
 from ..formats.recent import Identity, once
 from ..samplers.callbacks import Callback, subtask
-from ..samplers.noise import Noise
-from ..stages.proposal import propose
+from ..stages.proposal import Proposer
 from .editor import Change, Retouching
 from .overview import Overview, bare, shrunk
 
@@ -59,12 +57,12 @@ class LayerEdit:
         coats: list[Coat],
         picture: Retouching,
         inked: bool,
-        backbone: Backbone,
-        noise: Noise,
+        propose: Proposer,
+        item: int,
     ) -> None:
         """`page` holds the layers as they were, and `drawing` the new sketch."""
         self.page, self.drawing, self.coats, self.picture = page, drawing, coats, picture
-        self.inked, self.backbone, self.noise = inked, backbone, noise
+        self.inked, self.propose, self.item = inked, propose, item
         self.palette = page.palette.copy()
         self._relined, self._born = np.zeros((2, *drawing.size), bool)
 
@@ -214,14 +212,15 @@ class LayerEdit:
 
     def _colour_new(self, crop: Layers, box: Box, shapes: np.ndarray, callback: Callback) -> None:
         """Give each labelled shape in the crop one colour, which the model chooses in view of the whole picture."""
-        model = self.backbone.model("palette")
+        propose, model = self.propose, self.propose.backbone.model("palette")
         known = self.page.layers(model, crop, box)
         count, free = len(known.colours), self.page.sampled(None, model, shapes, box)
         labels = np.where(free > 0, labelmap.relabel(free) + np.int32(count - 1), known.labels)
         colours = np.pad(known.colours, ((0, max(0, labels.max() + 1 - count)), (0, 0)))
         layers = Layers(known.drawing, labels, colours, settled=np.arange(len(colours)) < count)
-        sources = Identity(self.backbone), self.noise, known.drawing.ink, labels, colours, count
-        rough = once(partial(propose, model, layers, self.noise, callback=callback), *sources)
+        settings = Identity(propose.backbone), propose.seed, propose.sampling, propose.steps, self.item
+        work = partial(propose, {self.item: layers}, callback)
+        rough = once(work, settings, known.drawing.ink, labels, colours, count)[self.item]
         rough = resize(rough[shrunk(box, self.drawing.size, size_of(rough))], size_of(shapes))
         crop.palette[shapes > 0] = labelmap.flatten(rough, shapes)[shapes > 0]
 

@@ -23,7 +23,16 @@ class Reshade(Editor):
     def __init__(self, shader: Shader, canvas: Size, overview: Overview | None = None) -> None:
         self._small_palette = None if overview is None else overview.sampled(overview.palette, shader.model)
         page = overview and (Identity(overview.drawing), digest(self._small_palette))
-        super().__init__(shader.model, canvas, Identity(shader.model), repr(shader), page)
+        super().__init__(
+            shader.model,
+            canvas,
+            Identity(shader.model),
+            shader.sampling,
+            shader.realism,
+            shader.strengths,
+            shader.light,
+            page,
+        )
         self.shader, self.overview = shader, overview
 
     def draw(

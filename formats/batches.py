@@ -1,6 +1,6 @@
-"""Batches: their limits, how their sizes must agree, and making one item by item."""
+"""Batches: their limits, how their sizes must agree, and making one in parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -10,8 +10,6 @@ from ..drawing.sizes import MAX_PIXELS, Size
 from ..samplers.callbacks import Callback, subtask
 
 MAX_BATCH = 256
-
-
 MAX_BATCH_PIXELS = 512_000_000
 
 
@@ -43,15 +41,24 @@ def batch_of(counts: dict[str, int]) -> int:
     return max(counts.values())
 
 
-def map_batch(
-    count: int, callback: Callback, make: Callable[[int, Callback], tuple[np.ndarray, ...]]
+Arrays = tuple[np.ndarray, ...]
+
+
+def map_chunks(
+    count: int, callback: Callback, make: Callable[[range, Callback], Iterable[Arrays]], together: int
 ) -> tuple[Tensor, ...]:
-    """Make a batch one item at a time, so that memory is bounded and an item does not depend on its batch."""
+    """Make a batch `together` items at a time, so that memory is bounded."""
     outputs: list[Tensor] = []
-    for index in range(count):
-        arrays = make(index, subtask(callback, index, count))
-        outputs = outputs or [torch.empty(count, *array.shape) for array in arrays]
-        for output, array in zip(outputs, arrays, strict=True):
-            np.divide(array, 255 if array.dtype == np.uint8 else 1, out=output[index].numpy(), dtype=np.float32)
-        callback((index + 1) / count, None)
+    chunks = [range(start, min(start + together, count)) for start in range(0, count, together)]
+    for done, chunk in enumerate(chunks):
+        for index, arrays in zip(chunk, make(chunk, subtask(callback, done, len(chunks))), strict=True):
+            outputs = outputs or [torch.empty(count, *array.shape) for array in arrays]
+            for output, array in zip(outputs, arrays, strict=True):
+                np.divide(array, 255 if array.dtype == np.uint8 else 1, out=output[index].numpy(), dtype=np.float32)
+        callback((done + 1) / len(chunks), None)
     return tuple(outputs)
+
+
+def map_batch(count: int, callback: Callback, make: Callable[[int, Callback], Arrays]) -> tuple[Tensor, ...]:
+    """Make a batch one item at a time."""
+    return map_chunks(count, callback, lambda chunk, progress: [make(chunk[0], progress)], 1)

@@ -1,6 +1,6 @@
 """ComfyUI's guider as a context manager."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,8 +12,8 @@ from torch import Tensor
 
 
 @contextmanager
-def opened(guider: CFGGuider, like: Tensor, sigmas: Sequence[float]) -> Iterator[Callable[[Tensor, Tensor], Tensor]]:
-    """The guider's (state, sigma) -> x0, for states of the shape of `like`.
+def opened(guider: CFGGuider, like: Tensor, sigmas: Sequence[float]) -> Iterator[partial[Tensor]]:
+    """The guider's (latent, sigma) -> x0, for latents of the shape of `like`. Its keywords hold the model's options.
 
     A guider loads the model with its LoRAs and ControlNets, calls a sampler, and clears up. Its steps
     change between versions and other packs wrap them, so it runs whole, and is paused inside that call.

@@ -8,7 +8,9 @@ from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
 from ..backbones.realism import Realism
-from .sd15 import encode
+from ..networks.conditioning import per_item
+from .families import check_draws
+from .latents import LatentCodec, as_state
 
 
 def with_realism(
@@ -22,28 +24,25 @@ def with_realism(
     end_percent: float = 0.8,
     scene_offset: int = 0,
 ) -> ModelPatcher:
-    latents = model.get_model_object("latent_format")
-    if latents.latent_dimensions != 2:
-        raise ValueError(
-            f"RealismControl needs a model with flat image latents, such as SD-v1.5, not {type(latents).__name__}."
-        )
-    if vae.latent_channels != latents.latent_channels:
-        raise ValueError(
-            f"The VAE has {vae.latent_channels} channels and the model {latents.latent_channels}. Use its own VAE."
-        )
+    check_draws(model, vae)
     if start_percent > end_percent:
         raise ValueError(f"start_percent is {start_percent}, which is after end_percent, {end_percent}. Swap them.")
-    axes = latents.latent_rgb_factors and torch.tensor(latents.latent_rgb_factors)
-    axes = axes if axes is not None and len(axes) == latents.latent_channels else None
+    codec = LatentCodec(vae, model.get_model_object("latent_format"))
     hold = Realism(
-        reference, mask, realism, mode, scene_offset, lambda pixels: latents.process_in(encode(vae, pixels)), axes
+        reference, mask, realism, mode, scene_offset, codec.with_colours() if mode == "edge-aware" else codec
     )
     high, low = map(model.get_model_object("model_sampling").percent_to_sigma, (start_percent, end_percent))
 
     def after_cfg(args: dict[str, Any]) -> Tensor:
+        x0, sigma = as_state(args["denoised"]), per_item(args["sigma"])
+        if x0.ndim != 4:
+            raise ValueError(f"RealismControl holds one picture, but the latent has {x0.shape[2]} frames. Use one.")
         # Compared on the device: an `if` would make the host wait for it.
-        x0, sigma = args["denoised"], args["sigma"].view(-1, 1, 1, 1)
-        return torch.where((sigma <= high) & (sigma >= low), hold(x0), x0)
+        shift = torch.where((sigma <= high) & (sigma >= low), hold(x0) - x0, 0).view_as(args["denoised"])
+        # CFG++ samplers take their noise from the negative prompt's estimate. Were that left behind, they would
+        # take the pull again at every step. No hook can replace it, so it is moved in place.
+        args["uncond_denoised"].add_(shift)
+        return args["denoised"] + shift
 
     patched = model.clone()
     patched.set_model_sampler_post_cfg_function(after_cfg)

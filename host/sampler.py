@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from comfy import model_sampling
 from comfy.model_patcher import ModelPatcher
 from comfy.samplers import KSAMPLER
 from torch import Tensor
@@ -13,18 +12,14 @@ from torch import Tensor
 from ..samplers.levels import Sampling
 from ..samplers.loop import sample
 from ..samplers.noise import Noise
-
-
-def _limits(levels: Any) -> tuple[float, float]:
-    if isinstance(levels, model_sampling.CONST):
-        raise ValueError("This is a flow model, but BridgeSampler needs a diffusion model such as SD-v1.5 or SDXL.")
-    return float(levels.sigma_min), float(levels.sigma_max)
+from .core_samplers import CoreSolver
+from .noise_levels import DiffusionSampling, NoiseLevels
 
 
 def sigmas_for(sampling: Sampling, model: ModelPatcher | None) -> Tensor:
-    """ComfyUI's default noise levels are SD-v1.5's."""
-    limits = _limits(model.get_model_object("model_sampling") if model else model_sampling.ModelSamplingDiscrete())
-    return torch.tensor(sampling.levels(limits[1], limits[0], limits))
+    """The model's own sigmas, or SD-v1.5's with none."""
+    own = NoiseLevels(model.get_model_object("model_sampling") if model else DiffusionSampling())
+    return torch.tensor([own.sigma(level) for level in sampling.levels(*own.range[::-1], own.range)])
 
 
 class BridgeKSampler(KSAMPLER):
@@ -41,27 +36,31 @@ class BridgeKSampler(KSAMPLER):
         callback: Callable[..., None],
         **unused: Any,
     ) -> Tensor:
-        levels = list(dict.fromkeys(sigmas.tolist()))
-        low, high = _limits(model.inner_model.inner_model.model_sampling)
-        if outside := [sigma for sigma in levels[:-1] if not 0.999 * low <= sigma <= 1.001 * high]:
+        own = NoiseLevels(model.inner_model.inner_model.model_sampling)
+        levels, (low, high) = list(dict.fromkeys(map(own.level, sigmas.tolist()))), own.range
+        if outside := [level for level in levels[:-1] if not 0.999 * low <= level <= 1.001 * high]:
             raise ValueError(
-                f"The sigmas reach {outside[0]:.3g}, but the model knows only {low:.3g} to {high:.3g}. "
-                "Connect the model to BridgeSampler, and use its sigmas."
+                f"The sigmas reach {own.sigma(outside[0]):.3g}, but the model knows only {own.sigma(low):.3g} to "
+                f"{own.sigma(high):.3g}. Connect the model to BridgeSampler, and use its sigmas."
             )
 
-        def denoise(u: Tensor, sigma: float) -> Tensor:
-            x0 = model(u, u.new_full((len(u),), sigma), **extra_args)
-            callback({"i": levels.index(sigma), "denoised": x0, "x": u})
+        def denoise(u: Tensor, level: float) -> Tensor:
+            x0 = model(x := u * own.scale(level), u.new_full((len(u),), own.sigma(level)), **extra_args)
+            callback({"i": levels.index(level), "denoised": x0, "x": x})
             return x0
 
-        noise = Noise(extra_args.get("seed") or 0, "sampler")
-        return sample(denoise, x, levels, self.sampling, noise.predrawn(x, levels, self.sampling.eta))
+        add_noise = Noise(extra_args.get("seed") or 0, "sampler").predrawn(x, levels, self.sampling.eta)
+        return sample(denoise, x / own.scale(levels[0]), levels, self.sampling, add_noise) * own.scale(levels[-1])
 
 
 def sampling_from(sampler: Any, sigmas: Tensor | None) -> Sampling | None:
     """What a stage's `sampler` and `sigmas` inputs ask for."""
-    if sampler is not None and not isinstance(sampler, BridgeKSampler):
-        raise ValueError("A stage takes its sampler from BridgeSampler only. Connect that, or leave the input empty.")
-    if sigmas is None:
-        return sampler and sampler.sampling
-    return replace(sampler.sampling if sampler else Sampling(len(sigmas)), sigmas=sigmas.tolist())
+    if isinstance(sampler, BridgeKSampler):
+        asked = sampler.sampling
+    elif sampler is not None or sigmas is not None:
+        asked = Sampling(0, solver=None if sampler is None else CoreSolver(sampler))
+    else:
+        return None
+    if sigmas is not None and not (sigmas > 0).any():
+        raise ValueError("The sigmas hold no noise level above 0. Raise the scheduler's denoise.")
+    return asked if sigmas is None else replace(asked, steps=len(sigmas), sigmas=sigmas.tolist())

@@ -19,7 +19,9 @@ from ..training import latents
 from ..training.bridge_objective import Base, BridgeObjective
 from ..training.loop import TrainingConfig, TrainingState, fit
 from ..training.run import Job, finish, load_folders
-from .sd15 import LatentCodec, load_checkpoint
+from .checkpoint import load_checkpoint
+from .families import check_tunable
+from .latents import LatentCodec
 
 _BATCH = 4
 
@@ -66,9 +68,10 @@ def _tune_stage(
 ) -> None:
     # Each stage loads the checkpoint anew, as an adapter hooks itself into the UNet for good.
     patcher, clip, vae = load_checkpoint(checkpoint)
+    check_tunable(patcher)
     encoders = latents.Encoders(
         identity,
-        lambda picture: LatentCodec(vae).encode(to_tensor(picture)),
+        lambda picture: LatentCodec(vae, patcher.model.latent_format).encode(to_tensor(picture)),
         lambda text: clip.encode_from_tokens(clip.tokenize(text))[:, :77].cpu(),
     )
     files: list[list[Path]] = [[] for _ in folders]

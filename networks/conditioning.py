@@ -31,12 +31,23 @@ class Conditioning:
     """(N,), for such a network: 1 to shade as a designer's renders are shaded, and 0 as inflated shapes are."""
     origin: Tensor | None = None
     """The state y, once a run has worked it out."""
+    place: Tensor | None = None
+    """(N, 7): the item's number; the whole picture's height and width; this part's top, left, bottom and right."""
 
     def __len__(self) -> int:
         return len(self.ink)
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.ink.shape[2], self.ink.shape[3]
+
     def map(self, function: Callable[[Tensor], Tensor]) -> "Conditioning":
         return replace(self, **{name: function(value) for name, value in vars(self).items() if value is not None})
+
+    def placed(self, item: int, canvas: tuple[int, int], box: tuple[slice, slice] | None = None) -> "Conditioning":
+        """For a batch of one: which picture it is, and which part of it if not the whole."""
+        rows, columns = box or (slice(0, side) for side in canvas)
+        return replace(self, place=torch.tensor([[item, *canvas, rows.start, columns.start, rows.stop, columns.stop]]))
 
     def to(self, device: torch.device) -> "Conditioning":
         return self.map(lambda tensor: tensor.to(device))

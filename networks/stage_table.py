@@ -33,7 +33,7 @@ class Stage:
     stock: Levels
     diss: Levels
     illustration: Levels | None
-    """How each kind of backbone samples this stage."""
+    """How each kind of backbone samples this stage. Stock levels are SD-v1.5's, and are carried to other models."""
     architecture: Architecture
     """What the trainer builds. The rest is how it trains that."""
     batch: int
@@ -65,8 +65,8 @@ STAGES = {
         takes_ink=True,
         takes_palette=False,
         small=Levels(Sampling(5, second_order=True), first=(3.0, _TOP), last=0.6),
-        # This draft must keep to the sketch, so it starts lower than a picture from nothing does.
-        stock=Levels(Sampling(6, second_order=True), first=(0.42, 6.0), last=0.5),
+        # From any lower level, the grey of the unpainted regions lasts into the draft.
+        stock=Levels(Sampling(6, second_order=True), first=(0.42, 14.6), last=0.5),
         diss=Levels(Sampling(10, second_order=True), first=(0.5, _TOP), last=0.3),
         illustration=Levels(Sampling(8, second_order=True), first=(_TOP, _TOP), last=1.0),
         architecture=Architecture("palette", 64, (32, 64, 128, 160), True, "bridge", 0.1, 120.0, PICTURE_SPREAD),

@@ -7,8 +7,8 @@ from comfy_api.latest import io
 from ..backbones.diss import Diss
 from ..backbones.small import FLOWERS, SmallNetworks
 from ..host import folders
+from ..host.checkpoint import Checkpoint
 from ..host.memory import ManagedPlacement
-from ..host.sd15 import SD15
 from ..networks.stage_table import STAGES
 from ..networks.weights import read_architecture
 from . import common as c
@@ -30,11 +30,11 @@ class SketchbridgeSD15(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         return io.Schema(
             node_id="SketchbridgeSD15",
-            display_name="Sketchbridge SD-v1.5",
+            display_name="Sketchbridge Checkpoint (SD-v1.5, SDXL, Flux)",
             category=c.CATEGORY,
-            description="Lets the stages draw with your SD-v1.5 checkpoint, prompt, LoRAs and ControlNet.",
+            description="Lets the stages draw with your checkpoint, prompt, LoRAs and ControlNet.",
             inputs=[
-                io.Model.Input("model", tooltip="An SD-v1.5 model, after any LoRAs."),
+                io.Model.Input("model", tooltip="Any image model, after any LoRAs."),
                 io.Vae.Input("vae", tooltip="Its VAE."),
                 io.Conditioning.Input("positive", tooltip="What to draw."),
                 io.Conditioning.Input("negative", tooltip="What to avoid."),
@@ -51,7 +51,7 @@ class SketchbridgeSD15(io.ComfyNode):
 
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:
-        return io.NodeOutput(SD15(inputs.pop("model"), **inputs))
+        return io.NodeOutput(Checkpoint(inputs.pop("model"), **inputs))
 
 
 class SketchbridgeWeights(io.ComfyNode):
@@ -110,7 +110,7 @@ class SketchbridgeTunedBridge(io.ComfyNode):
             category=c.CATEGORY,
             description="Loads a stage that you tuned over an SD-v1.5 backbone. Chain one for each stage.",
             inputs=[
-                c.Backbone.Input("backbone", tooltip="From Sketchbridge SD-v1.5."),
+                c.Backbone.Input("backbone", tooltip="From Sketchbridge Checkpoint, on SD-v1.5."),
                 c.choice(
                     "bridge",
                     folders.files_of("bridge"),
@@ -126,8 +126,8 @@ class SketchbridgeTunedBridge(io.ComfyNode):
 
     @classmethod
     def execute(cls, backbone: Any, bridge: str) -> io.NodeOutput:
-        if not isinstance(backbone, SD15):
-            raise ValueError("A tuned bridge goes over an SD-v1.5 backbone. Connect Sketchbridge SD-v1.5.")
+        if not isinstance(backbone, Checkpoint):
+            raise ValueError("A tuned bridge goes over an SD-v1.5 backbone. Connect Sketchbridge Checkpoint.")
         return io.NodeOutput(backbone.with_bridge(folders.model_path(bridge)))
 
 

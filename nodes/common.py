@@ -127,10 +127,14 @@ def drawn_by(default: str = "the bundled illustration look does") -> list[Any]:
     return [
         Backbone.Input("backbone", optional=True, tooltip=f"What draws. Without it, {default}."),
         io.Sampler.Input(
-            "sampler", optional=True, tooltip="A BridgeSampler, in place of the stage's own steps and solver."
+            "sampler",
+            optional=True,
+            tooltip="Any of ComfyUI's samplers, or a BridgeSampler, in place of the stage's own.",
         ),
         io.Sigmas.Input(
-            "sigmas", optional=True, tooltip="Exact noise levels, in place of those that steps and realism give."
+            "sigmas",
+            optional=True,
+            tooltip="The model's exact noise levels, in place of those that steps and realism give.",
         ),
     ]
 

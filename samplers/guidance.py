@@ -12,27 +12,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 Filter = Callable[[Tensor], Tensor]
-_MAX_SAMPLES = 128 * 128
-
-
-def colour_strength(realism: float) -> float:
-    """What realism means for colour, in every node: the share of a region's colour error that is taken back."""
-    return 1 - realism**3
-
-
-def region_means(labels: Tensor, weight: Tensor) -> Filter:
-    """Replaces each pixel with its region's weighted mean."""
-    stride = math.ceil(math.sqrt(labels[0].numel() / _MAX_SAMPLES))
-    members = F.one_hot(labels[..., ::stride, ::stride].flatten(1), int(labels.max()) + 1).to(weight)
-    members = members * weight[..., ::stride, ::stride].flatten(1)[..., None]
-    members = members / members.sum(1, keepdim=True).clamp_min(1e-3)
-    index = labels.flatten(2).to(weight.device)
-
-    def means(x: Tensor) -> Tensor:
-        table = x[..., ::stride, ::stride].flatten(2) @ members
-        return table.gather(2, index.expand(*x.shape[:2], -1)).view(x.shape)
-
-    return means
 
 
 def _axis_filter(length: int, kept: int) -> Tensor:
@@ -66,16 +45,6 @@ class Pull:
 
     def __call__(self, x0: Tensor) -> Tensor:
         return x0 + self.strength * self.filter(self.reference - x0)
-
-
-def colour_pull(reference: Tensor, labels: Tensor, weight: Tensor, strength: Tensor, axes: Tensor | None) -> Pull:
-    """Pulls each region's mean toward the reference's, along the (C, 3) `axes` that carry colour if they are known."""
-    labels = F.interpolate(labels.float(), reference.shape[2:], mode="nearest-exact")
-    means = region_means(labels.unique(return_inverse=True)[1], weight)
-    if axes is None:
-        return Pull(reference, means, strength)
-    projection = (axes @ torch.linalg.pinv(axes)).to(reference)
-    return Pull(reference, lambda x: torch.einsum("bchw,cd->bdhw", means(x), projection), strength)
 
 
 PassWeights = dict[tuple[float, float], float]

@@ -1,9 +1,10 @@
 """The noise levels that a run visits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from torch import Tensor
 
 from .bridge import A_MAX, A_MIN, Schedule
 
@@ -21,6 +22,11 @@ class Sampling:
     """Narrows the range of levels to its own, and sets what "even" means."""
     sigmas: Sequence[float] = field(default=())
     """Exact levels, in place of all the above but eta and the order."""
+    solver: Callable[..., Tensor] | None = None
+    """(model, denoiser, origin, levels, noise) -> the last state, in place of our own loop, eta and order."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sigmas", tuple(self.sigmas))
 
     def levels(self, high: float, low: float, limits: tuple[float, float]) -> list[float]:
         """Falling levels that end at 0, from `high` to `low` as far as a model's `limits` allow."""
@@ -62,6 +68,8 @@ class Levels:
         width = (max(steps - 1, 0) / (self.sampling.steps - 1)) ** 0.5
         return self.focus * (first / self.focus) ** width, self.focus * (self.last / self.focus) ** width
 
-    def with_steps(self, steps: int) -> Sampling:
-        """The model's own sampling, with its own number of steps if `steps` is 0."""
-        return replace(self.sampling, steps=steps or self.sampling.steps)
+    def resolve(self, asked: Sampling | None, steps: int = 0) -> Sampling:
+        """What was `asked`. Where that says nothing of the levels, the model's own, in `steps` steps if not 0."""
+        if asked and (asked.sigmas or not asked.solver):
+            return asked
+        return replace(self.sampling, steps=steps or self.sampling.steps, solver=asked.solver if asked else None)

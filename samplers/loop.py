@@ -1,15 +1,14 @@
-"""The sampling loop, and its inversion."""
+"""The sampling loop."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from torch import Tensor
 
 from . import bridge
 from .levels import Sampling
-from .noise import AddNoise, Noise
+from .noise import AddNoise
 
 Denoiser = Callable[[Tensor, float], Tensor]
 """(u, sigma) -> x0"""
@@ -27,29 +26,3 @@ def sample(denoise: Denoiser, u: Tensor, sigmas: Sequence[float], sampling: Samp
         u = add_noise(index, step.state * u + step.estimate * estimate, math.sqrt(step.variance))
         previous = x0
     return u
-
-
-@dataclass(frozen=True)
-class Inversion:
-    """A picture's own noise: the states of its run, and what each step adds."""
-
-    states: list[Tensor]
-    residuals: list[Tensor]
-
-    def add_noise(self, step: int, mean: Tensor, deviation: float) -> Tensor:
-        return mean + self.residuals[step]
-
-
-def invert(denoise: Denoiser, x0: Tensor, sigmas: Sequence[float], sampling: Sampling, noise: Noise) -> Inversion:
-    """Edit-friendly DDPM inversion (Huberman-Spiegelglas et al. 2024): draw each state apart, and solve the steps.
-
-    Residuals are kept unscaled, which also serves the last step, where the deviation is 0.
-    """
-    found = Inversion([x0 + sigma * noise(step, x0) for step, sigma in enumerate(sigmas)], [])
-
-    def solve(step: int, mean: Tensor, deviation: float) -> Tensor:
-        found.residuals.append(found.states[step + 1] - mean)
-        return found.states[step + 1]
-
-    sample(denoise, found.states[0], sigmas, sampling, solve)
-    return found

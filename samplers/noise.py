@@ -17,12 +17,16 @@ _MAX_PREDRAWN = 2**25
 class Noise:
     seed: int
     stage: str
-    item: int = 0
+    item: int | tuple[int, ...] = 0
+    """The item of each row of a batch, or the first row's if the others follow it."""
+
+    def items(self, rows: int) -> Sequence[int]:
+        return self.item if isinstance(self.item, tuple) else range(self.item, self.item + rows)
 
     def __call__(self, step: int, like: Tensor) -> Tensor:
-        """Drawn on the CPU, so every device gets the same. Row n of a batch is item `item + n`."""
+        """Drawn on the CPU, so every device gets the same."""
         key = (self.seed % 2**32, (self.seed >> 32) % 2**32, zlib.crc32(self.stage.encode()), step)
-        randoms = (np.random.default_rng((*key, self.item + row)) for row in range(len(like)))
+        randoms = (np.random.default_rng((*key, item)) for item in self.items(len(like)))
         return torch.from_numpy(np.stack([r.standard_normal(like.shape[1:], np.float32) for r in randoms])).to(like)
 
     def predrawn(self, like: Tensor, sigmas: Sequence[float], eta: float) -> AddNoise:

@@ -1,5 +1,6 @@
 """Stage 3: the finished picture, from a sketch, a palette or both."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import cv2
@@ -7,44 +8,49 @@ import numpy as np
 from torch import Tensor
 
 from ..backbones.base import Backbone, Model
-from ..backbones.guided import GuidedSampler, Strengths
+from ..backbones.guided import Strengths, sample_items
 from ..backbones.small import bundled
 from ..drawing.layers import Layers
 from ..drawing.matching import match_colours
 from ..drawing.reading import Drawing
 from ..drawing.shading import with_ink
-from ..drawing.sizes import resize_nearest, resize_picture
-from ..formats.batches import map_batch
+from ..drawing.sizes import Size, resize_nearest, resize_picture
+from ..formats.batches import map_chunks
 from ..formats.inputs import broadcast, optional_input
 from ..formats.tensors import to_array
 from ..networks.conditioning import overlay
 from ..samplers.callbacks import Callback, no_callback, subtask
-from ..samplers.guidance import colour_strength
+from ..samplers.colour_pull import colour_strength
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
-from .palette import complete_strokes
+from .palette import completed, with_strokes
+from .proposal import Proposer
 from .shading import LIGHT, REALISM, Shader, check_look
 
 
 def _draw(
     model: Model,
-    layers: Layers,
+    items: Mapping[int, Layers],
+    canvas: Size,
     sampling: Sampling,
     realism: float,
     strengths: Strengths,
     noise: Noise,
     callback: Callback,
-) -> np.ndarray:
-    """The picture at the model's working size, which `layers` have."""
+) -> Iterator[np.ndarray]:
+    """Each item's picture. Its layers have the model's working size."""
     above_default = max(0.0, realism - REALISM) / (1 - REALISM)
     stroke = strengths.stroke * (1 - model.settings.guidance.stroke_falloff * above_default)
-    strengths, given = replace(strengths, stroke=stroke, colour=colour_strength(realism)), model.condition(layers)
-    (picture,) = GuidedSampler(model, given, sampling, realism, strengths, callback).sample(noise)
-    if (shown := 0.3 + 1.4 * realism) < 1:
-        # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
-        flat = to_array(overlay(given.ink * min(strengths.sketch, 2), given.palette))
-        picture = cv2.addWeighted(picture, shown, flat, 1 - shown, 0)
-    return match_colours(picture, layers.palette, layers.labels, strengths.colour_pull)
+    strengths = replace(strengths, stroke=stroke, colour=colour_strength(realism))
+    given = {item: model.condition(layers) for item, layers in items.items()}
+    pictures = sample_items(model, given, canvas, noise, sampling, realism, strengths, callback)
+    for item, layers in items.items():
+        picture = pictures[item]
+        if (shown := 0.3 + 1.4 * realism) < 1:
+            # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
+            flat = to_array(overlay(given[item].ink * min(strengths.sketch, 2), given[item].palette))
+            picture = cv2.addWeighted(picture, shown, flat, 1 - shown, 0)
+        yield resize_picture(match_colours(picture, layers.palette, layers.labels, strengths.colour_pull), canvas)
 
 
 def render(
@@ -76,29 +82,33 @@ def render(
     check_look(keep_ink, light)
     count, canvas = broadcast(lines, colours)
     backbone = backbone or bundled()
-    model = backbone.model("image")
-    sampling = sampling or model.settings.levels.with_steps(steps)
-    size = model.settings.sizing.working_size(canvas)
+    model, propose = backbone.model("image"), Proposer(backbone, canvas, seed, sampling, steps)
+    own_sampling, size = model.settings.levels.resolve(sampling, steps), model.settings.sizing.working_size(canvas)
     strengths = Strengths(sketch_strength, stroke_strength, concat_until=concat_until)
 
-    def make(index: int, callback: Callback) -> tuple[np.ndarray]:
-        drawing = lines.drawing(index) if lines else Drawing.empty(size)
-        paint = colours.paint(index, sparse=False) if colours else None
-        if paint and paint[1].all():
-            full = paint[0]
-            layers = Layers.from_palette(drawing, full, size)
-        else:
-            noise = Noise(seed, "palette", first_item + index)
-            flats = complete_strokes(backbone.model("palette"), drawing, paint, noise, subtask(callback, 0, 2))
-            full, layers, callback = flats.palette, flats.resized(size), subtask(callback, 1, 2)
-        noise = Noise(seed, "image", first_item + index)
+    def make(chunk: range, callback: Callback) -> Iterator[tuple[np.ndarray]]:
+        small, full, unpainted = {}, {}, {}
+        for item, index in enumerate(chunk, first_item + chunk.start):
+            drawing = lines.drawing(index) if lines else Drawing.empty(size)
+            paint = colours.paint(index, sparse=False) if colours else None
+            if paint and paint[1].all():
+                small[item], full[item] = Layers.from_palette(drawing, paint[0], size), paint[0]
+            else:
+                unpainted[item] = with_strokes(drawing, paint)
+        for item, flats in completed(propose, unpainted, {}, subtask(callback, 0, 2)).items():
+            small[item], full[item] = flats.resized(size), flats.palette
+        small, callback = dict(sorted(small.items())), subtask(callback, 1, 2) if unpainted else callback
+        pictures = _draw(model, small, canvas, own_sampling, realism, strengths, Noise(seed, "image"), callback)
         if model.settings.shades:
-            shader = Shader(model, sampling, realism, strengths, light)
-            picture = shader(layers, resize_nearest(full, canvas), noise, callback)
-        else:
-            picture = resize_picture(_draw(model, layers, sampling, realism, strengths, noise, callback), canvas)
-        # Lines that were traced from a painting or a photo are nobody's ink.
-        inked = lines and (keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and not drawing.is_traced))
-        return (with_ink(picture, drawing.ink, drawing.ink_colour) if inked else picture,)
+            shader = Shader(model, own_sampling, realism, strengths, light)
+            pictures = (
+                shader(layers, resize_nearest(full[item], canvas), Noise(seed, "image", item), callback)
+                for item, layers in small.items()
+            )
+        for layers, picture in zip(small.values(), pictures, strict=True):
+            drawing = layers.drawing
+            # Lines that were traced from a painting or a photo are nobody's ink.
+            inked = keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and not drawing.is_traced)
+            yield (with_ink(picture, drawing.ink, drawing.ink_colour) if lines and inked else picture,)
 
-    return map_batch(count, watch, make)[0]
+    return map_chunks(count, watch, make, model.capacity(canvas))[0]

@@ -1,12 +1,13 @@
 """Stage 2: flat colours for a sketch."""
 
 import logging
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
 from torch import Tensor
 
-from ..backbones.base import Backbone, Model
+from ..backbones.base import Backbone
 from ..backbones.small import DefaultNetworks, bundled
 from ..drawing import proposal, regions
 from ..drawing import swatches as swatch
@@ -18,12 +19,11 @@ from ..drawing.marks import Paint
 from ..drawing.open_shapes import with_open_shapes
 from ..drawing.reading import Drawing
 from ..drawing.sizes import resize_nearest
-from ..formats.batches import map_batch
+from ..formats.batches import map_chunks
 from ..formats.inputs import ImageInput, broadcast, optional_input
 from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
-from ..samplers.noise import Noise
-from .proposal import propose
+from .proposal import Proposer
 
 log = logging.getLogger(__name__)
 
@@ -43,35 +43,39 @@ def _with_solids(found: Flats, drawing: Drawing) -> Flats:
     return found.with_patches(drawing.solid_ink, np.stack([drawing.usual_colour] * 2))
 
 
-def flats(
-    model: Model,
-    drawing: Drawing,
-    found: Flats,
-    noise: Noise,
-    sampling: Sampling | None = None,
-    swatches: np.ndarray | None = None,
-    callback: Callback = no_callback,
-) -> Layers:
-    """Give each region that is not settled one colour of the model's, or the swatch that suits it."""
-    found = with_open_shapes(found, drawing)
-    labels, colours = found.labels, found.colours.copy()
-    if len(free := np.flatnonzero(~found.settled[1:]) + 1):
-        known = Layers(drawing, labels, colours, settled=found.settled, background=found.background)
-        rough = propose(model, known, noise, sampling, callback)
-        proposed = proposal.proposed_colours(labels, rough)[free]
-        proposed = proposal.legible(proposed, drawing.usual_colour)
+def _with_proposals(layers: Layers, rough: np.ndarray | None, swatches: np.ndarray | None) -> Layers:
+    colours = layers.colours.copy()
+    if rough is not None:
+        free = _unsettled(layers)
+        proposed = proposal.proposed_colours(layers.labels, rough)[free]
+        proposed = proposal.legible(proposed, layers.drawing.usual_colour)
         colours[free] = proposed if swatches is None or not len(swatches) else swatch.snap(proposed, swatches)
-    return Layers(drawing, labels, colours)
+    return Layers(layers.drawing, layers.labels, colours)
 
 
-def complete_strokes(
-    model: Model, drawing: Drawing, strokes: Paint | None, noise: Noise, callback: Callback = no_callback
-) -> Layers:
-    """Flats for a sketch with partial strokes, which keep their shapes, or with none. The model colours the rest."""
+def _unsettled(layers: Layers) -> np.ndarray:
+    return np.flatnonzero(() if layers.settled is None else ~layers.settled[1:]) + 1
+
+
+def _to_propose_for(drawing: Drawing, found: Flats) -> Layers:
+    found = with_open_shapes(found, drawing)
+    return Layers(drawing, found.labels, found.colours, settled=found.settled, background=found.background)
+
+
+def completed(
+    propose: Proposer, items: Mapping[int, Layers], swatches: Mapping[int, np.ndarray], callback: Callback
+) -> dict[int, Layers]:
+    """Give each region that is not settled one colour of the model's, or the item's swatch that suits it."""
+    rough = propose({item: layers for item, layers in items.items() if len(_unsettled(layers))}, callback)
+    return {item: _with_proposals(layers, rough.get(item), swatches.get(item)) for item, layers in items.items()}
+
+
+def with_strokes(drawing: Drawing, strokes: Paint | None) -> Layers:
+    """The layers of a sketch with partial strokes, which keep their shapes, or with none. The rest is not settled."""
     found = _with_solids(_dabbed(drawing, None, regions.GAP, False), drawing)
     if strokes and (dabs := find_dabs(*strokes)):
         found = found.with_patches(resize_nearest(dabs.labels, drawing.size), dabs.colours)
-    return flats(model, drawing, found, noise, callback=callback)
+    return _to_propose_for(drawing, found)
 
 
 def colour_flats(
@@ -104,7 +108,7 @@ def colour_flats(
     lines = ImageInput("sketch", sketch, sketch_mask, mask_meaning, polarity)
     paint = optional_input("hints", hints, hints_mask, mask_meaning)
     card = optional_input("swatch_image", swatch_image, swatch_image_mask, mask_meaning)
-    count, _ = broadcast(lines, paint, studies=studies, swatch_image=card.count if card else 1)
+    count, canvas = broadcast(lines, paint, studies=studies, swatch_image=card.count if card else 1)
     typed = swatch.from_text(swatches)
     backbone = backbone or bundled()
     asks_for_proposals = not isinstance(backbone, DefaultNetworks) or studies > 1 or len(typed) > 0 or card is not None
@@ -124,14 +128,16 @@ def colour_flats(
             found.colours[~found.background] = stand_ins[~found.background]
         return _with_solids(found, drawing), rest
 
-    def make(index: int, callback: Callback) -> tuple[np.ndarray, np.ndarray]:
-        drawing, (found, rest) = lines.drawing(index), prepared(index % inputs)
-        layers = Layers(drawing, found.labels, found.colours)
-        if rest == PROPOSALS:
-            model, noise = backbone.model("palette"), Noise(seed, "palette", first_item + index)
-            allowed = np.vstack([typed, swatch.from_picture(*card.paint(index, sparse=False))]) if card else typed
-            layers = flats(model, drawing, found, noise, sampling, allowed, callback)
-        return layers.palette, dark_on_white(drawing.ink)
+    def make(chunk: range, callback: Callback) -> list[tuple[np.ndarray, np.ndarray]]:
+        items, allowed = {}, {}
+        for item, index in enumerate(chunk, first_item + chunk.start):
+            drawing, (found, rest) = lines.drawing(index), prepared(index % inputs)
+            items[item] = Layers(drawing, found.labels, found.colours)
+            if rest == PROPOSALS:
+                on_card = [swatch.from_picture(*card.paint(index, sparse=False))] if card else []
+                items[item], allowed[item] = _to_propose_for(drawing, found), np.vstack([typed, *on_card])
+        done = completed(Proposer(backbone, canvas, seed, sampling), items, allowed, callback)
+        return [(layers.palette, dark_on_white(layers.drawing.ink)) for layers in done.values()]
 
-    palette, read = map_batch(count, watch, make)
+    palette, read = map_chunks(count, watch, make, backbone.model("palette").capacity(canvas) if count > 1 else 1)
     return palette, read

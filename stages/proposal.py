@@ -1,26 +1,43 @@
-"""A backbone's rough colouring of a drawing."""
+"""A backbone's rough colouring of drawings."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..backbones.base import Model
-from ..backbones.guided import GuidedSampler, Strengths
+from ..backbones.base import Backbone, Model
+from ..backbones.guided import Strengths, sample_items
 from ..drawing import labelmap
 from ..drawing.layers import Layers
-from ..drawing.sizes import resize_nearest
-from ..samplers.callbacks import Callback, no_callback
+from ..drawing.sizes import Size, resize_nearest
+from ..networks.conditioning import Conditioning
+from ..samplers.callbacks import Callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
 
 
-def propose(
-    model: Model, layers: Layers, noise: Noise, sampling: Sampling | None = None, callback: Callback = no_callback
-) -> np.ndarray:
-    """The model's rough colouring of the regions that are not settled, round those that are."""
+def _known(model: Model, layers: Layers) -> Conditioning:
     size = model.settings.sizing.working_size(layers.drawing.size)
     small = replace(layers, labels=resize_nearest(layers.labels, size))
     palette = np.where(small.painted_labels[..., None] > 0, labelmap.paint(small.colours, small.labels), np.uint8(128))
-    given = model.condition(replace(small, pixels=palette))
-    strengths = Strengths(sketch=model.settings.guidance.proposal_strength)
-    return GuidedSampler(model, given, sampling, strengths=strengths, callback=callback).sample(noise)[0]
+    return model.condition(replace(small, pixels=palette))
+
+
+@dataclass(frozen=True)
+class Proposer:
+    backbone: Backbone
+    canvas: Size
+    seed: int
+    sampling: Sampling | None
+    steps: int = 0
+    """For a sampler that has no steps of its own."""
+
+    def __call__(self, items: Mapping[int, Layers], callback: Callback) -> dict[int, np.ndarray]:
+        """For each item, by its number: the regions that are not settled, coloured round those that are."""
+        if not items:
+            return {}
+        model = self.backbone.model("palette")
+        given = {item: _known(model, layers) for item, layers in items.items()}
+        sampling = self.sampling and model.settings.levels.resolve(self.sampling, self.steps)
+        strengths, noise = Strengths(sketch=model.settings.guidance.proposal_strength), Noise(self.seed, "palette")
+        return sample_items(model, given, self.canvas, noise, sampling, strengths=strengths, callback=callback)

@@ -1,17 +1,19 @@
 """Stage 1: a sketch from nothing."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 from torch import Tensor
 
 from ..backbones.base import Backbone
-from ..backbones.guided import GuidedSampler
+from ..backbones.guided import sample_items
 from ..backbones.small import bundled
 from ..drawing import edges, labelmap, pen, reading
 from ..drawing.colour import dark_on_white
 from ..drawing.layers import Layers
 from ..drawing.sizes import Size
-from ..formats.batches import check_limits, map_batch
+from ..formats.batches import check_limits, map_chunks
 from ..samplers.callbacks import Callback, no_callback
 from ..samplers.levels import Sampling
 from ..samplers.noise import Noise
@@ -57,12 +59,13 @@ def draw_sketch(
     canvas = height, width
     check_limits("The sketch", batch_size, canvas)
     model = (backbone or bundled()).model("sketch")
-    sampling = sampling or model.settings.levels.with_steps(steps)
+    sampling = model.settings.levels.resolve(sampling, steps)
     blank = model.condition(Layers.blank(model.settings.sizing.working_size(canvas)), intensity)
 
-    def make(index: int, callback: Callback) -> tuple[np.ndarray]:
-        noise = Noise(seed, "sketch", first_item + index)
-        (drawn,) = GuidedSampler(model, blank, sampling, callback=callback).sample(noise)
-        return (dark_on_white(_lines_of(drawn, intensity, canvas) if model.settings.drafts else _inked(drawn, canvas)),)
+    def make(chunk: range, callback: Callback) -> Iterator[tuple[np.ndarray]]:
+        items = {first_item + index: blank for index in chunk}
+        for drawn in sample_items(model, items, canvas, Noise(seed, "sketch"), sampling, callback=callback).values():
+            ink = _lines_of(drawn, intensity, canvas) if model.settings.drafts else _inked(drawn, canvas)
+            yield (dark_on_white(ink),)
 
-    return map_batch(batch_size, watch, make)[0]
+    return map_chunks(batch_size, watch, make, model.capacity(canvas))[0]

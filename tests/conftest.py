@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
+from safetensors.torch import save_file
 
 ROOT = Path(__file__).parent.parent
 # The checkout's folder may have any name, so it is imported through a link, here and in child processes.
@@ -40,13 +42,19 @@ def base(comfyui, tmp_path_factory):
     random_checkpoint.write(base / "models", full=False)
     for folder, name in ("checkpoints", templates.CHECKPOINT), ("controlnet", templates.CONTROL_NET):
         (base / "models" / folder / "random.safetensors").rename(base / "models" / folder / name)
+    # These two prove only a template's wiring. test_families.py has models of SDXL's own class.
+    (base / "models" / "checkpoints" / templates.SDXL).hardlink_to(
+        base / "models" / "checkpoints" / templates.CHECKPOINT
+    )
+    (base / "models" / "loras").mkdir(exist_ok=True)
+    save_file({"diffusion_model.out.2.diff_b": torch.ones(4)}, base / "models" / "loras" / templates.LCM_LORA)
     yield base
     shutil.rmtree(base)
 
 
 @pytest.fixture(scope="session")
 def checkpoint(base):
-    return next((base / "models" / "checkpoints").glob("*.safetensors"))
+    return next((base / "models" / "checkpoints").glob("v1-5*"))
 
 
 @pytest.fixture(scope="session")

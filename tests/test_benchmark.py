@@ -39,9 +39,8 @@ def test_the_command_writes_tables_sheets_and_plots(photos, tmp_path, monkeypatc
             )
         ),
     )
-    options = ["--train-photos", str(photos), "--stand-in-minutes", "0.01", "--count", "2"]
-    main(["benchmark", str(photos), "--out", str(tmp_path / "out"), "--parts", "image", "stock", *options])
+    main(["benchmark", str(photos), "--out", str(tmp_path / "out"), "--parts", "image", "--count", "2"])
     run = tmp_path / "out" / "run_1"
     tables = (run / "tables.md").read_text()
-    assert "| The palette unchanged |" in tables and "| ILVR" in tables and "nan" not in tables
+    assert "| The palette unchanged |" in tables and "nan" not in tables
     assert {"image_stage.jpg", "image_stage_plot.png"} < {file.name for file in run.iterdir()}

@@ -18,7 +18,7 @@ from sketchbridge.tools.templates import CANVAS, TEMPLATES
 SCREENSHOTS = os.environ.get("SKETCHBRIDGE_SCREENSHOTS")
 STAGES = "SketchGen", "Sketch2Palette", "Palette2RGB"
 # The server's tests run those that need a checkpoint or a folder of pictures.
-READY = [name for name in TEMPLATES if not name.startswith(("sd15", "train"))]
+READY = [name for name in TEMPLATES if not name.startswith(("sd", "train"))]
 expect.set_options(timeout=30_000)
 
 

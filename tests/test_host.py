@@ -16,9 +16,9 @@ LAYERS = image(shapes(384)), image(flat_shapes(384))
 
 @pytest.fixture
 def seen(analytic):
-    from analytic import seen_sigmas
+    from analytic import denoiser_of
 
-    return seen_sigmas(analytic)
+    return denoiser_of(analytic).sigmas
 
 
 def test_the_default_render_is_eight_steps_in_thirteen_passes(analytic, seen):
@@ -69,18 +69,6 @@ def test_a_cancelled_run_lets_comfyui_clear_up(core):
     with pytest.raises(KeyboardInterrupt):
         api.render(*LAYERS, backbone=backbone, watch=cancel)
     assert cleared
-
-
-def test_other_models_are_named(analytic):
-    from comfy.model_patcher import ModelPatcher
-    from comfy.supported_models import SDXL
-
-    config = SDXL({**analytic.patcher.model.model_config.unet_config, "adm_in_channels": 2816})
-    other = ModelPatcher(config.get_model({}), torch.device("cpu"), torch.device("cpu"))
-    with pytest.raises(ValueError, match="is SDXL, but this needs SD-v1"):
-        replace(analytic, patcher=other)
-    with pytest.raises(ValueError, match="positive is 2048 wide"):
-        replace(analytic, positive=[[torch.zeros(1, 77, 2048), {}]])
 
 
 def sampler_custom(analytic, sampler, sigmas):

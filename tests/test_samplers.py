@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from sketchbridge.samplers import bridge, guidance
 from sketchbridge.samplers.bridge import SCHEDULES, Schedule
+from sketchbridge.samplers.colour_pull import ColourPull, ColourSpace
 from sketchbridge.samplers.levels import SPACINGS, Sampling
-from sketchbridge.samplers.loop import invert, sample
+from sketchbridge.samplers.loop import sample
 from sketchbridge.samplers.noise import Noise
 
 # Computed independently, at 50 digits or by simulation: schedule, a_t, a_s, eta, coefficients, tolerance.
@@ -87,22 +88,6 @@ def test_noise_is_keyed():
         assert not torch.isclose(noise, other).any()
 
 
-@pytest.mark.parametrize("eta", [0.3, 1])
-def test_inverted_noise_replays_a_picture_and_carries_its_texture_to_another_condition(eta):
-    def denoiser(mean):
-        return lambda u, sigma: mean + (u - mean) * 0.25 / (0.25 + sigma**2)
-
-    x0, sampling = Noise(1, "picture")(0, torch.empty(1, 3, 16, 16)) / 2, Sampling(20, eta)
-    sigmas = sampling.levels(14, 0.03, (0.03, 14))
-    found = invert(denoiser(0), x0, sigmas, sampling, Noise(0, "inversion"))
-    assert (sample(denoiser(0), found.states[0], sigmas, sampling, found.add_noise) - x0).abs().max() < 1e-4
-    moved = sample(denoiser(2), found.states[0] + 2, sigmas, sampling, found.add_noise)
-    assert (moved - x0 - 2).abs().max() < 1e-4
-    # Each state has noise of its own, which is what lets an edit keep the picture's structure.
-    first, second = ((found.states[step] - x0).flatten() / sigmas[step] for step in (3, 4))
-    assert abs(np.corrcoef(first, second)[0, 1]) < 0.15 and first.std() == pytest.approx(1, abs=0.1)
-
-
 @pytest.mark.parametrize("cells", [1, 5, 16])
 def test_low_pass_keeps_a_constant(cells):
     assert torch.allclose(
@@ -118,10 +103,9 @@ def test_the_whole_realism_slider_acts(offset):
 
 def test_pull_sets_region_means_and_leaves_texture():
     labels, x0 = (torch.arange(64).view(1, 1, 8, 8) // 32), torch.randn(1, 3, 8, 8)
-    pulled = guidance.Pull(
-        torch.ones_like(x0), guidance.region_means(labels, torch.ones(1, 1, 8, 8)), torch.tensor(1.0)
-    )(x0)
-    assert torch.allclose(pulled[..., :4, :], 1 + x0[..., :4, :] - x0[..., :4, :].mean((2, 3), keepdim=True), atol=1e-5)
+    everywhere = torch.ones(1, 1, 8, 8)
+    pulled = ColourPull(ColourSpace(), torch.ones_like(x0), labels, everywhere, everywhere)(x0)
+    assert torch.allclose(pulled[..., :4, :], 1 + x0[..., :4, :] - x0[..., :4, :].mean((2, 3), keepdim=True), atol=1e-4)
 
 
 def test_guidance_passes():

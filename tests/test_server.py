@@ -50,10 +50,10 @@ def test_a_template_is_served_as_it_is_defined(name, server):
     assert Image.open(io.BytesIO(server.fetch(f"{route}.jpg"))).format == "JPEG"
 
 
-@pytest.mark.parametrize("name", [name for name in TEMPLATES if name.startswith("sd15")])
+@pytest.mark.parametrize("name", [name for name in TEMPLATES if name.startswith("sd")])
 def test_a_template_for_a_checkpoint_offers_it_and_runs_on_another_picture(name, server, saved):
     for node in saved(name)["nodes"]:
-        if node["type"] in ("CheckpointLoaderSimple", "ControlNetLoader"):
+        if node["type"] in ("CheckpointLoaderSimple", "ControlNetLoader", "LoraLoaderModelOnly"):
             (model,) = node["properties"]["models"]
             assert (server.base / "models" / model["directory"] / model["name"]).is_file()
             assert model["url"].endswith(f"/{node['widgets_values'][0]}")

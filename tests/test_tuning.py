@@ -52,7 +52,7 @@ def estimate(model, given, u, sigma):
 
 
 def test_an_untrained_bridge_is_the_checkpoint(checkpoint, core, tmp_path):
-    from sketchbridge.host.sd15 import load_checkpoint
+    from sketchbridge.host.checkpoint import load_checkpoint
 
     adapter = Adapter(load_checkpoint(checkpoint)[0].model.diffusion_model, 4)
     (path := tmp_path / "new.safetensors").write_bytes(

@@ -45,7 +45,7 @@ def publish(comfyui: Path, pictures: bool) -> None:
     with tempfile.TemporaryDirectory() as base:
         # The loaders need only the names, for the front end not to report them missing.
         for name, (folder, _) in DOWNLOADS.items():
-            Path(base, "models", folder).mkdir(parents=True)
+            Path(base, "models", folder).mkdir(parents=True, exist_ok=True)
             Path(base, "models", folder, name).touch()
         with serve(comfyui, Path(base), "--cpu") as server:
             for node, info in server.nodes.items():
@@ -57,7 +57,7 @@ def publish(comfyui: Path, pictures: bool) -> None:
                     (pack / "workflows" / f"{name}.json").write_text(text, "utf-8")
             wanted = [name for name in TEMPLATES if pictures or not (_WORKFLOWS / f"{name}.jpg").exists()]
             # These draw with the user's own checkpoint or pictures, so their thumbnails show the graph.
-            graphs = [name for name in wanted if name.startswith(("sd15", "train"))]
+            graphs = [name for name in wanted if name.startswith(("sd", "train"))]
             for name in wanted:
                 if name not in graphs:
                     _thumbnail_of_results(server, name)

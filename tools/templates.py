@@ -12,8 +12,11 @@ _SEED, _NAME = 5, "Sketchbridge"
 # Their full titles, made for the node search, are wider than a column.
 _STAGES = "SketchGen", "Sketch2Palette", "Palette2RGB"
 CHECKPOINT, CONTROL_NET = "v1-5-pruned-emaonly-fp16.safetensors", "control_v11p_sd15_scribble_fp16.safetensors"
+SDXL, LCM_LORA = "sd_xl_base_1.0.safetensors", "pytorch_lora_weights.safetensors"
 DOWNLOADS = {
     CHECKPOINT: ("checkpoints", "Comfy-Org/stable-diffusion-v1-5-archive"),
+    SDXL: ("checkpoints", "stabilityai/stable-diffusion-xl-base-1.0"),
+    LCM_LORA: ("loras", "latent-consistency/lcm-lora-sdv1-5"),
     CONTROL_NET: ("controlnet", "comfyanonymous/ControlNet-v1-1_fp16_safetensors"),
 }
 """For each model file, its folder in ComfyUI and its repository on Hugging Face."""
@@ -72,8 +75,8 @@ class Graph:
             self.add(group, "PreviewImage", title, images=node[0])
         return node
 
-    def prompts(self, positive: str) -> tuple[Node, Node, Node]:
-        checkpoint = self.add("Model", "CheckpointLoaderSimple", ckpt_name=CHECKPOINT)
+    def prompts(self, positive: str, file: str = CHECKPOINT) -> tuple[Node, Node, Node]:
+        checkpoint = self.add("Model", "CheckpointLoaderSimple", ckpt_name=file)
         texts = ("Prompt", positive), ("Negative prompt", "blurry, flat, text, watermark")
         wanted, unwanted = (
             self.add("Model", "CLIPTextEncode", title, clip=checkpoint[1], text=text) for title, text in texts
@@ -89,7 +92,7 @@ class Graph:
             "positive": positive[0],
             "negative": negative[0],
         }
-        return self.add(group, "SketchbridgeSD15", **parts, **more)[0]
+        return self.add(group, "SketchbridgeSD15", **parts | more)[0]
 
     def flats(self, sketch: Inputs, **more: Any) -> Node:
         return self.stage("2. Flats", "Sketch2Palette", **sketch, seed=_SEED, **more)
@@ -224,6 +227,27 @@ def sd15_cascade(g: Graph) -> None:
 def sd15_drawing_to_picture(g: Graph) -> None:
     backbone = g.sd15(*g.prompts(_PROMPT))
     g.finish(*g.drawing(), backbone=backbone)
+
+
+@template(_UPLOAD + "Say in the prompt what it shows. Any other image model connects in the same way.")
+def sdxl_drawing_to_picture(g: Graph) -> None:
+    backbone = g.sd15(*g.prompts(_PROMPT, SDXL))
+    g.finish(*g.drawing(), backbone=backbone)
+
+
+@template(_UPLOAD + "An LCM LoRA draws each stage in four passes. Keep cfg at 1." + _CHOOSE)
+def sd15_four_steps(g: Graph) -> None:
+    checkpoint, *texts = g.prompts(_PROMPT)
+    distilled = g.add("Four steps", "LoraLoaderModelOnly", model=checkpoint[0], lora_name=LCM_LORA)
+    model = g.add("Four steps", "ModelSamplingDiscrete", model=distilled[0], sampling="lcm")[0]
+    both: Inputs = {
+        "sampler": g.add("Four steps", "KSamplerSelect", sampler_name="lcm")[0],
+        "backbone": g.sd15(checkpoint, texts[0], texts[1], model=model, cfg=1.0),
+    }
+    sigmas = g.add("Four steps", "BasicScheduler", model=model, scheduler="sgm_uniform", steps=4)
+    sketch, hints = g.drawing()
+    flats = g.flats(sketch, **hints, **both, sigmas=sigmas[0])
+    g.stage("3. Picture", "Palette2RGB", _NAME, **sketch, palette=flats[0], seed=_SEED, steps=4, **both)
 
 
 @template(_UPLOAD + "A scribble or line-art ControlNet holds the lines more firmly." + _CHOOSE)

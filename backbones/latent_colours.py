@@ -1,0 +1,108 @@
+"""Reading and writing colour in a VAE's latents, fitted to the VAE in hand.
+
+A flat's latent is not that of a textured area of the same colour, so one linear map reads either wrongly. A small
+network of fixed random features is fitted to both instead, on photos and their flats, by ridge regression.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, cycle, islice
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ..drawing import edges, labelmap, regions, segments
+from ..drawing.sizes import resize
+from ..formats.files import open_rgb
+from ..formats.tensors import to_tensor
+from ..networks.conditioning import overlay
+from ..networks.weights import BUNDLED
+from ..samplers.colour_pull import ColourSpace
+
+VERSION = 1
+"""Of the fit. A stored one of another version is made anew."""
+_TILES, _SIDE, _FLATS = 48, 256, 40
+_FEATURES, _RIDGE = 256, 1e-2
+# A pull reads a picture's difference from its flats, so that counts this much more than either's own colour.
+_DIFFERENCES = 200.0
+_OFF_COLOUR = 14
+_GOLDEN_ANGLE = 137.5
+
+
+def _blurred(layer: Tensor) -> Tensor:
+    return F.avg_pool2d(layer, 3, 1, 1, count_include_pad=False)
+
+
+def _features(state: Tensor, hidden: Tensor) -> Tensor:
+    """(N, features, cells)"""
+    inputs = torch.cat([torch.ones_like(state[:, :1]), state, _blurred(state)], 1).flatten(2)
+    return torch.cat([inputs, (hidden @ inputs).tanh_()], 1)
+
+
+def _quadratic(colours: Tensor) -> Tensor:
+    terms = [torch.ones_like(colours[:, 0]), *colours.unbind(1)]
+    return torch.stack([first * second for first, second in combinations_with_replacement(terms, 2)], 1)
+
+
+@dataclass(frozen=True)
+class LatentColours(ColourSpace):
+    hidden: Tensor
+    reading: Tensor
+    writing: Tensor
+    doubt = 2.0
+
+    def read(self, state: Tensor) -> Tensor:
+        return (self.reading @ _features(state, self.hidden)).unflatten(2, state.shape[2:])
+
+    def write(self, colours: Tensor) -> Tensor:
+        return self.writing @ _quadratic(colours)
+
+    def to(self, device: torch.device) -> "LatentColours":
+        return LatentColours(*(tensor.to(device) for tensor in vars(self).values()))
+
+
+def _tiles() -> Iterator[Tensor]:
+    """Crops of the bundled photos, each in other hues and tones, as batches of the crop and of its layers."""
+    random, photos = np.random.default_rng(0), [open_rgb(file) for file in sorted(BUNDLED.glob("calibration/*.jpg"))]
+    for index, photo in enumerate(islice(cycle(photos), _TILES)):
+        side = int(min(photo.shape[:2]) * random.uniform(0.4, 1))
+        top, left = (random.integers(length - side + 1) for length in photo.shape[:2])
+        crop = resize(photo[top : top + side, left : left + side], (_SIDE, _SIDE)) / np.float32(255)
+        hue, *tones = cv2.split(cv2.cvtColor(crop, cv2.COLOR_RGB2HSV))
+        hue = (hue * int(random.integers(1, 4)) + index * _GOLDEN_ANGLE) % 360
+        tones = [tone ** float(random.lognormal(mean, 0.4)) for tone, mean in zip(tones, (-0.2, 0), strict=True)]
+        tile = cv2.convertScaleAbs(cv2.cvtColor(cv2.merge([hue, *tones]), cv2.COLOR_HSV2RGB), alpha=255)
+        labels = regions.follow(segments.segment(tile, [_FLATS])[0], tile)
+        # Were the flats always right, the best reading of a picture's difference from them would be none at all.
+        colours = labelmap.median_colours(tile, labels) + random.normal(0, _OFF_COLOUR, (labels.max() + 1, 3))
+        flats = labelmap.paint(colours.clip(0, 255).astype(np.uint8), labels)
+        ink = (to_tensor(edges.trace(tile, edges.INTENSITY, (_SIDE, _SIDE))) + 1) / 2 * (index % 3 > 0)
+        yield torch.cat([to_tensor(tile), overlay(ink, to_tensor(flats))])
+
+
+def _regressed(*parts: tuple[Tensor, Tensor, float]) -> Tensor:
+    """The matrix from inputs to outputs. Each part is (N, C, H, W) of both, and its weight."""
+    moments = torch.zeros((), dtype=torch.float64)
+    for inputs, outputs, weight in parts:
+        rows = torch.cat([inputs, outputs], 1).transpose(0, 1).flatten(1).double()
+        moments = moments + weight * rows[: inputs.shape[1]] @ rows.T / rows.shape[1]
+    gram, mixed = moments.tensor_split([len(moments)], 1)
+    return torch.linalg.solve(gram + _RIDGE * torch.eye(len(gram)), mixed).T.float().contiguous()
+
+
+def fit_colours(encode: Callable[[Tensor], Tensor]) -> LatentColours:
+    """`encode` turns pixels from -1 to 1 into states."""
+    tiles = list(_tiles())
+    states = torch.cat([encode(pair) for pair in tiles])
+    colours = F.adaptive_avg_pool2d(torch.cat(tiles), (states.shape[2], states.shape[3]))
+    width = 2 * states.shape[1]
+    hidden = torch.randn(_FEATURES, 1 + width, generator=torch.Generator().manual_seed(0))
+    hidden *= torch.tensor([0.7, *[width**-0.5 / float(states.std())] * width])
+    features = _features(states, hidden).unflatten(2, states.shape[2:])
+    apart = (_blurred(one[::2] - one[1::2]) for one in (features, colours))
+    reading = _regressed((_blurred(features), _blurred(colours), 1.0), (next(apart), next(apart), _DIFFERENCES))
+    writing = _regressed((_quadratic(_blurred(colours[::2])), _blurred(states[::2]), _DIFFERENCES))
+    return LatentColours(hidden, reading, writing)
