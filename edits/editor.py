@@ -78,9 +78,15 @@ class Editor(ABC):
             1e-3
         )
         fine = modelled - cv2.GaussianBlur(modelled, (0, 0), grain)
-        # Texture is added as far as the model drew none. More of the same takes from it only as much as fits in.
-        wanted, given = (float(np.square(one * say[..., None])[paint].mean()) + 1e-6 for one in (look.texture, fine))
-        modelled = np.where(look.continues[..., None], fine * min(1, wanted / given) ** 0.5, modelled)
+
+        def energy(detail: np.ndarray) -> float:
+            return float(np.square(detail * say[..., None])[paint].mean()) + 1e-6
+
+        # More of the same takes only as much of the model's detail as fits in.
+        fine *= min(1, energy(look.texture) / energy(fine)) ** 0.5
+        modelled = np.where(look.continues[..., None], fine, modelled)
+        # Texture is added as far as the model drew none that is as fine. Its blotches do not stand for a photo's grain.
+        given, wanted = (energy(np.atleast_3d(cv2.Laplacian(one, -1))) for one in (modelled, look.texture))
         lacking = max(0, 1 - given / wanted) ** 0.5
         painted = look.colours + look.texture + say[..., None] * (modelled - (1 - lacking) * look.texture)
         rest = self.freshness(replace(change, fresh=change.fresh & ~widen(paint, 3)))

@@ -109,6 +109,7 @@ def test_a_layered_file_can_be_downloaded(page, server):
 )
 def test_the_search_finds_the_stages(word, stages, page):
     page.evaluate("app.graph.clear()")
+    expect(page.locator(".dom-widget:visible")).to_have_count(0)
     page.mouse.dblclick(900, 800)
     page.locator("[role=dialog] input:focus").fill(word)
     for stage in stages:

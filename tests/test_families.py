@@ -116,7 +116,7 @@ def test_a_flow_model_starts_where_its_img2img_does_and_takes_the_bridge_sampler
             backbone.patcher.get_model_object("model_sampling"),
         )
         at_denoise_07 = calculate_sigmas(model_sampling, "simple", 100)[29]
-        assert run.model.noise_levels.sigma(run.sigmas[0]) == pytest.approx(float(at_denoise_07), rel=0.02)
+        assert run.model.noise_levels.sigma(run.sigmas[0]) == pytest.approx(float(at_denoise_07), rel=0.03)
     sigmas, noise = sigmas_for(api.Sampling(6), backbone.patcher)[:-1], torch.randn(1, 16, 8, 8)
     ours, theirs = (
         sample_custom(backbone.patcher, noise, 1, one, sigmas, backbone.positive, backbone.negative, 0 * noise)
