@@ -102,7 +102,7 @@ class GuidedSampler:
 
     def pixels(self, state: Tensor) -> Tensor:
         pixels = self.model.codec.decode(state)
-        if not (state.isfinite().all() and pixels.isfinite().all()):
+        if not (state.sum().isfinite() and pixels.sum().isfinite()):
             raise FloatingPointError(
                 "The model gave NaN. Its file is damaged, or half precision overflowed: try --force-fp32."
             )
@@ -124,10 +124,8 @@ class GuidedSampler:
             pulls.append((Pull(self.origin.to(model.device), lambda x: x - smooth(x), strength), _LINES_UNTIL))
         if guidance.colour_until and given.labels is not None and given.labels.any():
             painted = at_state_size(given.labels > 0)
-            # The origin is darker on the lines than the palette is, so those cells count for little.
-            weight = painted * (1 - at_state_size(given.ink) / _INKED_CELL).clamp(min=0.02)
             goal = model.colour_goal(given, self.strengths.sketch).to(model.device)
-            pull = ColourPull(model.codec.colours, goal, given.labels, weight, painted * self.strengths.colour_pull)
+            pull = ColourPull(model.codec.colours, goal, given.labels, painted * self.strengths.colour_pull)
             pulls.append((pull, guidance.colour_until))
         return pulls
 

@@ -25,9 +25,10 @@ from ..samplers.colour_pull import ColourSpace
 VERSION = 1
 """Of the fit. A stored one of another version is made anew."""
 _TILES, _SIDE, _FLATS = 48, 256, 40
-_FEATURES, _RIDGE = 256, 1e-2
+_FEATURES, _RIDGE = 192, 1e-4
 # A pull reads a picture's difference from its flats, so that counts this much more than either's own colour.
-_DIFFERENCES = 200.0
+# With much more, the fit learns to read too little difference, and the pull overshoots.
+_DIFFERENCES = 3.0
 _OFF_COLOUR = 14
 _GOLDEN_ANGLE = 137.5
 
@@ -36,10 +37,10 @@ def _blurred(layer: Tensor) -> Tensor:
     return F.avg_pool2d(layer, 3, 1, 1, count_include_pad=False)
 
 
-def _features(state: Tensor, hidden: Tensor) -> Tensor:
-    """(N, features, cells)"""
+def _features(state: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    """The linear ones and the random ones, each (N, features, cells)."""
     inputs = torch.cat([torch.ones_like(state[:, :1]), state, _blurred(state)], 1).flatten(2)
-    return torch.cat([inputs, (hidden @ inputs).tanh_()], 1)
+    return inputs, (hidden @ inputs).relu_()
 
 
 def _quadratic(colours: Tensor) -> Tensor:
@@ -55,7 +56,9 @@ class LatentColours(ColourSpace):
     doubt = 2.0
 
     def read(self, state: Tensor) -> Tensor:
-        return (self.reading @ _features(state, self.hidden)).unflatten(2, state.shape[2:])
+        linear, random = _features(state, self.hidden)
+        first, second = self.reading.tensor_split([linear.shape[1]], 1)
+        return (first @ linear + second @ random).unflatten(2, state.shape[2:])
 
     def write(self, colours: Tensor) -> Tensor:
         return self.writing @ _quadratic(colours)
@@ -101,8 +104,8 @@ def fit_colours(encode: Callable[[Tensor], Tensor]) -> LatentColours:
     width = 2 * states.shape[1]
     hidden = torch.randn(_FEATURES, 1 + width, generator=torch.Generator().manual_seed(0))
     hidden *= torch.tensor([0.7, *[width**-0.5 / float(states.std())] * width])
-    features = _features(states, hidden).unflatten(2, states.shape[2:])
+    features = torch.cat(_features(states, hidden), 1).unflatten(2, states.shape[2:])
     apart = (_blurred(one[::2] - one[1::2]) for one in (features, colours))
     reading = _regressed((_blurred(features), _blurred(colours), 1.0), (next(apart), next(apart), _DIFFERENCES))
-    writing = _regressed((_quadratic(_blurred(colours[::2])), _blurred(states[::2]), _DIFFERENCES))
+    writing = _regressed((_quadratic(_blurred(colours[::2])), _blurred(states[::2]), 1.0))
     return LatentColours(hidden, reading, writing)

@@ -67,7 +67,7 @@ class Realism:
         # A share of the error at each step would add up differently under each sampler. A limit on it does not.
         left = 1 - colour_strength(self.realism)
         tolerance = _UNRELATED * math.atanh(left) if left < 1 else math.inf
-        return ColourPull(self.codec.colours, reference, self.labels, weight, weight, tolerance)
+        return ColourPull(self.codec.colours, reference, self.labels, weight, tolerance)
 
     def __call__(self, x0: Tensor) -> Tensor:
         if len(self.states) not in (1, len(x0)):

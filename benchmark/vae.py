@@ -80,7 +80,9 @@ def _pulls(setting: Setting, model: Any, cases: Sequence[Case]) -> Table:
             sheet.setdefault(name, []).append(picture)
         setting.show("pulls", done / len(cases))
     shown: dict[str, Sequence[np.ndarray]] = {name: pictures[:SHEET_ITEMS] for name, pictures in sheet.items()}
-    return Table("The colour pull", {name: _means(found) for name, found in rows.items()}, shown)
+    return Table(
+        f"The colour pull at {len(cases[0].photo)} px", {name: _means(found) for name, found in rows.items()}, shown
+    )
 
 
 def _edits(backbone: Any, cases: Sequence[Case]) -> Table:
@@ -150,8 +152,9 @@ def vae(setting: Setting) -> Iterator[Table]:
 
     real = load_vae(Path(hf_hub_download("stabilityai/sd-vae-ft-mse", "diffusion_pytorch_model.safetensors")))
     cases, backbone = setting.cases(_SIDE, setting.options.vae_count), formula_backbone(gaussian, real)
-    yield _pulls(setting, formula_backbone(lambda u, sigma: u, real).model("image"), cases)
+    large = setting.cases(2 * _SIDE, setting.options.vae_count)
     yield _samplers(backbone, cases[:_FEW])
-    large = setting.cases(2 * _SIDE, SHEET_ITEMS)
-    yield _edits(backbone, large)
+    yield _edits(backbone, large[:SHEET_ITEMS])
+    for photos in cases, large:
+        yield _pulls(setting, formula_backbone(lambda u, sigma: u, real).model("image"), photos)
     yield _own_work(backbone, large[:_FEW])

@@ -44,7 +44,7 @@ class LatentCodec(Codec):
     @torch.no_grad()
     def decode(self, state: Tensor) -> Tensor:
         pictures = self.vae.decode(self.format.process_out(as_latent(state, self.format)))
-        return pictures.flatten(0, -4)[..., :3].movedim(-1, 1).float() * 2 - 1
+        return pictures.flatten(0, -4)[..., :3].movedim(-1, 1).float().mul(2).sub_(1)
 
     def clip(self, state: Tensor) -> Tensor:
         return state

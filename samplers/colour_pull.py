@@ -43,18 +43,18 @@ def _cover(labels: Tensor, grid: tuple[int, int]) -> Tensor:
 
 
 class ColourPull:
-    """`goal` is what `space` should read in each cell. `weight` says how much a cell counts, and `strength` how far
-    it is moved. An error within `tolerance` is left. All are (N, C, H, W), and a batch of one serves any batch.
+    """`goal` is what `space` should read in each cell. `strength` says how much a cell counts, and how far it
+    is moved. An error within `tolerance` is left. All are (N, C, H, W), and a batch of one serves any batch.
     """
 
     def __init__(
-        self, space: ColourSpace, goal: Tensor, labels: Tensor, weight: Tensor, strength: Tensor, tolerance: float = 0.0
+        self, space: ColourSpace, goal: Tensor, labels: Tensor, strength: Tensor, tolerance: float = 0.0
     ) -> None:
         self.space, self.strength, self.tolerance = space.to(goal.device), strength, tolerance
         self.stride = math.ceil(math.sqrt(goal[0, 0].numel() / _MAX_CELLS))
-        self.goal, weight = self._pooled(goal), self._pooled(weight)
+        self.goal = self._pooled(goal)
         self.cover = _cover(labels, (self.goal.shape[2], self.goal.shape[3])).to(goal)
-        self.weight = weight.flatten(2)
+        self.weight = (self._pooled(strength) / strength.amax((2, 3), keepdim=True).clamp_min(1e-6)).flatten(2)
         self.areas = self.weight @ self.cover.mT
         self.colours = self._sums(self.goal) / self.areas.clamp_min(1e-3)
 

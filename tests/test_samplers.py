@@ -103,8 +103,7 @@ def test_the_whole_realism_slider_acts(offset):
 
 def test_pull_sets_region_means_and_leaves_texture():
     labels, x0 = (torch.arange(64).view(1, 1, 8, 8) // 32), torch.randn(1, 3, 8, 8)
-    everywhere = torch.ones(1, 1, 8, 8)
-    pulled = ColourPull(ColourSpace(), torch.ones_like(x0), labels, everywhere, everywhere)(x0)
+    pulled = ColourPull(ColourSpace(), torch.ones_like(x0), labels, torch.ones(1, 1, 8, 8))(x0)
     assert torch.allclose(pulled[..., :4, :], 1 + x0[..., :4, :] - x0[..., :4, :].mean((2, 3), keepdim=True), atol=1e-4)
 
 
