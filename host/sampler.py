@@ -33,7 +33,7 @@ class BridgeKSampler(KSAMPLER):
         x: Tensor,
         sigmas: Tensor,
         extra_args: dict[str, Any],
-        callback: Callable[..., None],
+        callback: Callable[..., None] | None,
         **unused: Any,
     ) -> Tensor:
         own = NoiseLevels(model.inner_model.inner_model.model_sampling)
@@ -46,7 +46,8 @@ class BridgeKSampler(KSAMPLER):
 
         def denoise(u: Tensor, level: float) -> Tensor:
             x0 = model(x := u * own.scale(level), u.new_full((len(u),), own.sigma(level)), **extra_args)
-            callback({"i": levels.index(level), "denoised": x0, "x": x})
+            if callback:
+                callback({"i": levels.index(level), "denoised": x0, "x": x})
             return x0
 
         add_noise = Noise(extra_args.get("seed") or 0, "sampler").predrawn(x, levels, self.sampling.eta)

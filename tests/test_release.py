@@ -33,8 +33,8 @@ def test_its_workflows_run(file, server, copied_examples):
     prompt = server.prompt_of(workflow | {"nodes": [node for node in workflow["nodes"] if node["type"] != "Note"]})
     for node in prompt.values():
         inputs = node["inputs"]
-        if file.stem.startswith("sd15") and "steps" in inputs:
-            inputs["steps"] = 1
+        if file.stem.startswith("sd15"):
+            inputs |= {name: 1 for name in ("steps", "cfg") if name in inputs}
         # Every stored value must still reach a widget that takes it.
         for name, (kind, options) in inputs_of(server.nodes[node["class_type"]]).items():
             if kind == "COMBO" and name in inputs and name != "image":

@@ -60,8 +60,7 @@ def test_a_template_for_a_checkpoint_offers_it_and_runs_on_another_picture(name,
     Image.fromarray(shapes(300)[:200]).save(server.base / "input" / "mine.png")
     prompt, aspect = server.prompt_of(saved(name)), 1.0
     for node in prompt.values():
-        if "steps" in node["inputs"]:
-            node["inputs"]["steps"] = 2
+        node["inputs"] |= {name: value for name, value in (("steps", 2), ("cfg", 1.0)) if name in node["inputs"]}
     if loader := next((node for node in prompt.values() if node["class_type"] == CANVAS), None):
         loader["inputs"]["picture"], aspect = "mine.png", 1.5
     outputs = server.run(prompt)
