@@ -31,7 +31,8 @@ from .setting import Setting, Table, as_array, as_image
 Render = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(lines, flats) -> the picture"""
 _SHEET_SIZE = 24
-_NEAR_BLACK = 20
+# In L*.
+_NEAR_BLACK, _SAME_INK = 20, 25
 _LARGE_REGION = 0.01
 
 
@@ -137,16 +138,19 @@ def _from_lines_alone(setting: Setting, folders: Sequence[Path]) -> Table:
             palette, lines = api.colour_flats(sketch := api.load_image(file), seed, backbone=backbone)
             picture = as_array(api.render(sketch, palette, seed, backbone=backbone))
             lightness, ink = to_lab(picture)[..., 0], as_array(lines)[..., 0]
-            contrast = to_lab(as_array(palette))[..., 0] - lightness
+            drawing = read(open_rgb(file))
+            # Lines that were traced from a painting are nobody's ink.
+            own = (ink < 64) & (not drawing.is_traced)
+            kept = np.abs(lightness - to_lab(drawing.ink_colour)[..., 0])[own] < _SAME_INK
             rows.append(
                 {
-                    "% of the ink kept": 100 * float((contrast[ink < 64] > 15).mean()),
+                    "% of the ink kept": 100 * float(kept.mean()) if own.any() else np.nan,
                     "% of the rest near black": 100 * float((lightness[ink > 250] < _NEAR_BLACK).mean()),
                 }
             )
             tiles.append(_tile(picture))
         table.rows[name] = _mean_row(rows) | {
-            "Least ink kept": min(row["% of the ink kept"] for row in rows),
+            "Least ink kept": np.nanmin([row["% of the ink kept"] for row in rows]),
             "Most near black": max(row["% of the rest near black"] for row in rows),
         }
         table.sheet |= {f"{name}, {row + 1}": tiles[6 * row : 6 * row + 6] for row in range(len(tiles) // 6)}

@@ -20,7 +20,7 @@ KEEP_INK = ("auto", "on", "off")
 LIGHT = next(iter(LIGHTS))
 REALISM = 0.6
 # The network gives the mean of all the shadings that would suit a drawing, which is fainter than any of them.
-_GAIN = 1.7
+_GAIN = 1.85
 # A channel within this many levels of its end has less room for a correction.
 _ROOM = 48
 

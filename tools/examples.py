@@ -1,4 +1,8 @@
-"""The templates' example pictures, and the strokes on them."""
+"""The templates' example pictures, and the strokes on them.
+
+python -m sketchbridge.tools.examples draws the pictures anew. Saved strokes know a picture by its look, so this sets
+aside those that users made on the old ones. Run tools.publish after it.
+"""
 
 import json
 from typing import Any
@@ -97,3 +101,7 @@ def draw() -> None:
     (sketch, hints, *_), flowers = drawn("lines", DABS), api.SmallNetworks(subject="flowers")
     picture = api.render(sketch, api.colour_flats(sketch, 5, hints=hints, backbone=flowers)[0], 5, backbone=flowers)
     api.save_image(picture, ROOT / "example_pictures" / "photo.png")
+
+
+if __name__ == "__main__":
+    draw()

@@ -64,7 +64,7 @@ def illustrate(anew: bool) -> None:
         "SketchbridgeWeights": [_cascade(0, subject)[2] for subject in ("", "daisy", "sunflowers")],
         "SketchbridgeTunedBridge": [lines, flats],
         "SketchbridgeDiSS": [lines, _over(examples.drawn("lines", examples.PATCHES).paint)],
-        "SketchbridgeSaveLayers": [lines, flats, picture],
+        "SketchbridgeSaveLayers": [lines, flats, shaded],
         "SketchbridgeTrain": [picture, *layers],
     }
     for path in wanted:

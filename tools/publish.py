@@ -39,8 +39,6 @@ def _thumbnails_of_graphs(server: Server, names: list[str]) -> None:
 
 
 def publish(comfyui: Path, pictures: bool) -> None:
-    if pictures:
-        examples.draw()
     illustrate(pictures)
     with tempfile.TemporaryDirectory() as base:
         # The loaders need only the names, for the front end not to report them missing.
