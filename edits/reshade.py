@@ -21,8 +21,7 @@ class Reshade(Editor):
     """Shading follows whole shapes, so it is drawn on an `overview` of the page, where its layers are known."""
 
     def __init__(self, shader: Shader, canvas: Size, overview: Overview | None = None) -> None:
-        self._small_palette = None if overview is None else overview.sampled(overview.palette, shader.model)
-        page = overview and (Identity(overview.drawing), digest(self._small_palette))
+        page = overview and (Identity(overview.drawing), digest(overview.sampled(overview.palette, shader.model)))
         super().__init__(
             shader.model,
             canvas,
@@ -38,11 +37,8 @@ class Reshade(Editor):
     def draw(
         self, picture: np.ndarray, change: Change, mask: np.ndarray, noise: Noise, callback: Callback
     ) -> np.ndarray:
-        if self.overview is None or (change.seen is not None and change.seen.any()):
-            before = self._shading(change.before, change.box, noise, subtask(callback, 0, 2))
-        else:
-            unedited = partial(self._shading, None, change.box, noise, subtask(callback, 0, 2))
-            before = once(unedited, self.settings, noise, self._small_palette)
+        unedited = self.overview and (change.seen is None or not change.seen.any())
+        before = self._shading(None if unedited else change.before, change.box, noise, subtask(callback, 0, 2))
         after = self._shading(change.after, change.box, noise, subtask(callback, 1, 2))
         old, new = self._enlarged(change.before, change.box, *before), self._enlarged(change.after, change.box, *after)
         kept = 1 - self.freshness(change)
@@ -61,7 +57,10 @@ class Reshade(Editor):
             assert crop is not None
             size = self.model.settings.sizing.working_size(crop.size)
             small = Layers.from_palette(crop.drawing, resize_nearest(crop.palette, size))
-        return small, self.shader.shading(small, small.palette, noise, callback)
+        # One piece's result is often the next one's start. The page's own drawing is among the settings already.
+        ink = None if self.overview and small.drawing is self.overview.drawing else small.drawing.ink
+        work = partial(self.shader.shading, small, small.palette, noise, callback)
+        return small, once(work, self.settings, noise, small.palette, ink)
 
     def _enlarged(self, crop: Layers, box: Box, small: Layers, shading: np.ndarray) -> np.ndarray:
         part = shrunk(box, self.canvas, small.size) if self.overview else np.s_[:, :]
