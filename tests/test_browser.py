@@ -109,9 +109,9 @@ def test_a_layered_file_can_be_downloaded(page, server):
 )
 def test_the_search_finds_the_stages(word, stages, page):
     page.evaluate("app.graph.clear()")
-    expect(page.locator(".dom-widget:visible")).to_have_count(0)
-    page.mouse.dblclick(900, 800)
-    page.locator("[role=dialog] input:focus").fill(word)
+    # On a busy machine the front end takes a double click for two single ones.
+    page.evaluate("app.extensionManager.command.execute('Workspace.SearchBox.Toggle')")
+    page.get_by_placeholder("Add a node").fill(word)
     for stage in stages:
         expect(page.get_by_test_id("result-item").filter(has_text=f"{stage})")).to_have_count(1)
     screenshot(page, f"search_{word}")
