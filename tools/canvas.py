@@ -102,6 +102,8 @@ class Canvas:
         """Waits until what is done inside has put a new result under the brush, with every stroke in it."""
         with self._changing("result"):
             yield
+            # The editor tells of a stroke at its next frame. Until then, an earlier result would pass for the last.
+            self.page.evaluate("new Promise(requestAnimationFrame)")
         self.page.wait_for_function(f"{self.data}.result && {self.data}.pending == 0", timeout=60_000)
 
     def result(self) -> np.ndarray:
