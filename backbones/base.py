@@ -79,6 +79,9 @@ class Settings:
     shades: bool = False
     """Whether it only shades the flats, so that its result can be laid on them at any size."""
 
+    scenery: bool = False
+    """Whether it learnt its flats from photos, whose grounds have several colours, and whose darks hide no ink."""
+
     def start(self, realism: float) -> float:
         """The noise level at which a run starts."""
         if not 0 <= realism <= 1:
@@ -137,7 +140,7 @@ class Backbone(Protocol):
 
 def conditioning_of(ink: np.ndarray, palette: np.ndarray, labels: np.ndarray, intensity: float = 0.0) -> Conditioning:
     return Conditioning(
-        ink=(to_tensor(ink) + 1) / 2,
+        ink=torch.from_numpy(ink / np.float32(255))[None, None],
         palette=to_tensor(palette),
         has_ink=torch.tensor([float(ink.any())]),
         has_palette=torch.tensor([float(labels.any())]),

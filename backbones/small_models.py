@@ -64,6 +64,7 @@ class PhotoModel(SmallModel):
             # Hints reach a network that is not told its colours only through the pull. Unguided by the
             # sketch, such a network often gives a freehand shape and its ground the same colour.
             Guidance(colour_until=float(not stage.takes_palette), stroke_falloff=0.5, proposal_strength=1.8),
+            scenery=True,
         )
 
     def ink(self, drawing: Drawing, size: Size) -> np.ndarray:

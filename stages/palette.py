@@ -19,6 +19,7 @@ from ..drawing.marks import Paint
 from ..drawing.open_shapes import with_open_shapes
 from ..drawing.reading import Drawing
 from ..drawing.sizes import resize_nearest
+from ..drawing.subdivision import with_scenery
 from ..formats.batches import map_chunks
 from ..formats.inputs import ImageInput, broadcast, optional_input
 from ..samplers.callbacks import Callback, no_callback
@@ -43,13 +44,14 @@ def _with_solids(found: Flats, drawing: Drawing) -> Flats:
     return found.with_patches(drawing.solid_ink, np.stack([drawing.usual_colour] * 2))
 
 
-def _with_proposals(layers: Layers, rough: np.ndarray | None, swatches: np.ndarray | None) -> Layers:
-    colours = layers.colours.copy()
-    if rough is not None:
-        free = _unsettled(layers)
-        proposed = proposal.proposed_colours(layers.labels, rough)[free]
-        proposed = proposal.legible(proposed, layers.drawing.usual_colour)
-        colours[free] = proposed if swatches is None or not len(swatches) else swatch.snap(proposed, swatches)
+def _with_proposals(layers: Layers, rough: np.ndarray | None, swatches: np.ndarray | None, scenery: bool) -> Layers:
+    if rough is None:
+        return Layers(layers.drawing, layers.labels, layers.colours)
+    layers = with_scenery(layers, rough) if scenery else layers
+    colours, free = layers.colours.copy(), _unsettled(layers)
+    proposed = proposal.proposed_colours(layers.labels, rough)[free]
+    proposed = proposed if scenery else proposal.legible(proposed, layers.drawing.usual_colour)
+    colours[free] = proposed if swatches is None or not len(swatches) else swatch.snap(proposed, swatches)
     return Layers(layers.drawing, layers.labels, colours)
 
 
@@ -67,7 +69,8 @@ def completed(
 ) -> dict[int, Layers]:
     """Give each region that is not settled one colour of the model's, or the item's swatch that suits it."""
     rough = propose({item: layers for item, layers in items.items() if len(_unsettled(layers))}, callback)
-    return {item: _with_proposals(layers, rough.get(item), swatches.get(item)) for item, layers in items.items()}
+    scenery = bool(rough) and propose.model.settings.scenery
+    return {item: _with_proposals(one, rough.get(item), swatches.get(item), scenery) for item, one in items.items()}
 
 
 def with_strokes(drawing: Drawing, strokes: Paint | None) -> Layers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,11 +33,15 @@ class Proposer:
     steps: int = 0
     """For a sampler that has no steps of its own."""
 
+    @cached_property
+    def model(self) -> Model:
+        return self.backbone.model("palette")
+
     def __call__(self, items: Mapping[int, Layers], callback: Callback) -> dict[int, np.ndarray]:
         """For each item, by its number: the regions that are not settled, coloured round those that are."""
         if not items:
             return {}
-        model = self.backbone.model("palette")
+        model = self.model
         given = {item: _known(model, layers) for item, layers in items.items()}
         sampling = self.sampling and model.settings.levels.resolve(self.sampling, self.steps)
         strengths, noise = Strengths(sketch=model.settings.guidance.proposal_strength), Noise(self.seed, "palette")

@@ -13,8 +13,8 @@ from PIL import Image
 
 from ..drawing import edges, labelmap, pen, reading, regions, segments
 from ..drawing.sizes import Size, resize, resize_nearest, scaled, size_of
+from ..drawing.subdivision import subdivide
 from ..formats.files import open_rgb, pictures_in
-from .subdivision import subdivide
 
 log = logging.getLogger(__name__)
 

@@ -1,15 +1,16 @@
-"""Dividing open regions by a photo's colours, for palettes to train on."""
+"""Dividing open regions by the colours of a photo, or of a proposal that is like one."""
 
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
-from ..drawing import labelmap
-from ..drawing.colour import to_lab
-from ..drawing.morphology import blur_known, dilate, erode
-from ..drawing.sizes import at_most, resize, resize_nearest, size_of
+from . import labelmap
+from .colour import to_lab
+from .layers import Layers
+from .morphology import blur_known, dilate, erode
+from .sizes import at_most, resize, resize_nearest, size_of
 
 OPEN_SHARE = 0.12
-_SIDE = 96
+_SIDE, _BORDER_SIDE = 96, 768
 _LEAST_SPREAD = 5.0
 
 
@@ -49,3 +50,18 @@ def subdivide(labels: np.ndarray, lines: np.ndarray, proposal: np.ndarray, fixed
         )
         result[region] = result.max() + labelmap.fill_nearest(labelmap.spread(parts, region & ~lines))[region]
     return labelmap.relabel(result)
+
+
+def with_scenery(layers: Layers, proposal: np.ndarray) -> Layers:
+    """The layers, with their open background divided by the proposal's colours. No part of it is settled."""
+    assert layers.settled is not None and layers.background is not None
+    small = resize_nearest(layers.labels, size := at_most(layers.size, _BORDER_SIDE))
+    if not (ground := layers.background[small]).any():
+        return layers
+    parts = subdivide(small, layers.drawing.lines_at(size), proposal, ~layers.background)
+    parts = labelmap.relabel(labelmap.fill_nearest(parts * ground))
+    divided = resize_nearest(parts, layers.size) + np.int32(len(layers.colours) - 1)
+    labels, more = np.where(layers.background[layers.labels], divided, layers.labels), (0, parts.max())
+    colours, settled = np.pad(layers.colours, (more, (0, 0))), np.pad(layers.settled, more)
+    used = np.r_[True, labelmap.areas(labels, len(colours))[1:] > 0]
+    return Layers(layers.drawing, labelmap.relabel(labels), colours[used], settled=settled[used])
