@@ -84,6 +84,8 @@ def fill_nearest(labels: np.ndarray) -> np.ndarray:
     known = labels > 0
     if not known.any():
         return np.ones_like(labels)
+    if known.all():
+        return labels.copy()
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
     )

@@ -6,8 +6,10 @@ import numpy as np
 from . import labelmap
 
 _MAX_SAMPLES = 128 * 128
-# Soft corrections print no borders into smooth areas. Later rounds mend what blur and clipping lost.
-_BLURS = (3.0, 1.5, 0.7)
+# Soft corrections print no borders into smooth areas. The second round mends what blur and clipping lost.
+_BLURS = (3.0, 1.0)
+# Shifts are held in bytes, which are twice as quick as floats.
+_NO_SHIFT = 128
 
 
 def region_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -20,9 +22,10 @@ def region_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def match_colours(picture: np.ndarray, target: np.ndarray, labels: np.ndarray, strength: float) -> np.ndarray:
     """Move each region's mean colour that share of the way to the target's, and leave its texture as it is."""
-    values = picture.astype(np.float32)
     goal = (1 - strength) * region_means(picture, labels) + strength * region_means(target, labels)
     for blur in _BLURS:
-        values += cv2.GaussianBlur(labelmap.paint(goal - region_means(values, labels), labels), (0, 0), blur)
-        values.clip(0, 255, out=values)
-    return cv2.convertScaleAbs(values)
+        shifts = np.rint(goal - region_means(picture, labels) + _NO_SHIFT).clip(0, 255).astype(np.uint8)
+        picture = cv2.addWeighted(
+            picture, 1, cv2.GaussianBlur(labelmap.paint(shifts, labels), (0, 0), blur), 1, -_NO_SHIFT
+        )
+    return picture

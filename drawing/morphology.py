@@ -15,11 +15,11 @@ def distance_to(mask: np.ndarray) -> np.ndarray:
 
 
 def dilate(mask: np.ndarray, radius: float) -> np.ndarray:
-    return distance_to(mask) <= radius
+    return distance_to(mask) <= radius if mask.any() else np.zeros_like(mask)
 
 
 def erode(mask: np.ndarray, radius: float) -> np.ndarray:
-    return distance_to(~mask) > radius
+    return distance_to(~mask) > radius if mask.any() else np.zeros_like(mask)
 
 
 def opening(mask: np.ndarray, radius: float) -> np.ndarray:

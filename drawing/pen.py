@@ -38,9 +38,10 @@ def draw(centres: np.ndarray, size: Size, width: float | None = None) -> np.ndar
     ink = np.zeros((size[0] * zoom, size[1] * zoom), np.uint8)
     stretch = np.array(ink.shape[::-1]) / centres.shape[::-1]
     contours, _ = cv2.findContours(centres.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    # Every other point of a smoothed path gives the same line, in half the time.
-    paths = [correlate1d(contour[:, 0], _SMOOTHING, 0, float, "wrap")[::2] for contour in contours]
+    paths = [correlate1d(contour[:, 0], _SMOOTHING, 0, float, "wrap") for contour in contours]
     points = [np.rint(((path + 0.5) * stretch - 0.5) * 16).astype(np.int32) for path in paths]
+    # Each joint takes as long as a long stretch, so those that move the line by under half a pixel are left out.
+    points = [cv2.approxPolyDP(path, 8, True) for path in points]
     cv2.polylines(ink, points, True, (255,), round(width * zoom) - 2, cv2.LINE_AA, 4)
     return cv2.resize(ink, size[::-1], interpolation=cv2.INTER_AREA)
 

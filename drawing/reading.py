@@ -143,7 +143,7 @@ def _clean_darkness(picture: np.ndarray) -> np.ndarray | None:
     grey = cv2.extractChannel(picture, 0)
     if (
         cv2.norm(picture, cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), cv2.NORM_INF)
-        or np.mean(grey == 255) < _BARE_WHEN_CLEAN
+        or np.count_nonzero(grey == 255) < _BARE_WHEN_CLEAN * grey.size
     ):
         return None
     # Grey belongs to the lines' edges, which are soft in a large scan, but never level or broad.

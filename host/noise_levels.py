@@ -18,6 +18,7 @@ class DiffusionSampling(ModelSamplingDiscrete, EPS):
 
 
 _SD15_LEVELS = DiffusionSampling().sigmas.numpy()
+_LOG_LEVELS, _PERCENTS = np.log(_SD15_LEVELS), np.linspace(1, 0, len(_SD15_LEVELS))
 SD15_RANGE = float(_SD15_LEVELS[0]), float(_SD15_LEVELS[-1])
 
 
@@ -43,5 +44,5 @@ class NoiseLevels:
 
     def like_sd15(self, level: float) -> float:
         """The level that this model has at the time at which SD-v1.5 has `level`, so at the same img2img denoise."""
-        percent = np.interp(np.log(level), np.log(_SD15_LEVELS), np.linspace(1, 0, len(_SD15_LEVELS)))
+        percent = np.interp(np.log(level), _LOG_LEVELS, _PERCENTS)
         return float(np.clip(self.level(self.model_sampling.percent_to_sigma(float(percent))), *self.range))

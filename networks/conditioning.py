@@ -54,6 +54,8 @@ class Conditioning:
 
     @classmethod
     def cat(cls, parts: Sequence["Conditioning"]) -> "Conditioning":
+        if len(parts) == 1:
+            return parts[0]
         names = [name for name, value in vars(parts[0]).items() if value is not None]
         return cls(**{name: torch.cat([getattr(part, name) for part in parts]) for name in names})
 
@@ -71,4 +73,5 @@ def per_item(values: Tensor) -> Tensor:
 
 def overlay(ink: Tensor, palette: Tensor) -> Tensor:
     """The paper's overlay: the palette, mixed half and half with black on the lines."""
-    return palette - 0.5 * ink * (palette + 1)
+    # With channels last, as pictures come, spreading the ink over them takes three times as long.
+    return torch.lerp(palette.contiguous(), palette.new_full((), -1), 0.5 * ink)
