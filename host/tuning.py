@@ -51,6 +51,8 @@ def tune(
 ) -> None:
     if side < 64 or side % 64 or rank < 1:
         raise ValueError(f"The side must be a multiple of 64 and the rank 1 or more, not {side} and {rank}.")
+    # Reading the pictures can take minutes, so a wrong checkpoint is refused first.
+    check_tunable(load_checkpoint(checkpoint)[0])
     stages, folders = job.unfinished(), load_folders(job, on_picture)
     identity = hashlib.sha256(np.memmap(checkpoint, mode="r").data).hexdigest()[:16]
     for stage in stages:
@@ -68,7 +70,6 @@ def _tune_stage(
 ) -> None:
     # Each stage loads the checkpoint anew, as an adapter hooks itself into the UNet for good.
     patcher, clip, vae = load_checkpoint(checkpoint)
-    check_tunable(patcher)
     encoders = latents.Encoders(
         identity,
         lambda picture: LatentCodec(vae, patcher.model.latent_format).encode(to_tensor(picture)),
