@@ -24,12 +24,14 @@ from ..samplers.colour_pull import ColourSpace
 
 VERSION = 1
 """Of the fit. A stored one of another version is made anew."""
+CALIBRATION = sorted(BUNDLED.glob("calibration/*.jpg"))
 _TILES, _SIDE, _FLATS = 48, 256, 40
 _FEATURES, _RIDGE = 192, 1e-4
 # A pull reads a picture's difference from its flats, so that counts this much more than either's own colour.
 # With much more, the fit learns to read too little difference, and the pull overshoots.
 _DIFFERENCES = 3.0
 _OFF_COLOUR = 14
+_WRITABLE = 1.2
 _GOLDEN_ANGLE = 137.5
 
 
@@ -48,42 +50,61 @@ def _quadratic(colours: Tensor) -> Tensor:
     return torch.stack([first * second for first, second in combinations_with_replacement(terms, 2)], 1)
 
 
-@dataclass(frozen=True)
 class LatentColours(ColourSpace):
+    writing: Tensor
+
+    def write(self, colours: Tensor) -> Tensor:
+        # Far outside the gamut, a quadratic would run away.
+        return self.writing @ _quadratic(colours.clamp(-_WRITABLE, _WRITABLE))
+
+
+@dataclass(frozen=True)
+class FittedColours(LatentColours):
     hidden: Tensor
     reading: Tensor
     writing: Tensor
-    doubt = 2.0
+    doubt, biased = 2.0, True
 
     def read(self, state: Tensor) -> Tensor:
         linear, random = _features(state, self.hidden)
         first, second = self.reading.tensor_split([linear.shape[1]], 1)
         return (first @ linear + second @ random).unflatten(2, state.shape[2:])
 
-    def write(self, colours: Tensor) -> Tensor:
-        return self.writing @ _quadratic(colours)
+    def to(self, device: torch.device) -> "FittedColours":
+        return FittedColours(*(tensor.to(device) for tensor in vars(self).values()))
 
-    def to(self, device: torch.device) -> "LatentColours":
-        return LatentColours(*(tensor.to(device) for tensor in vars(self).values()))
+
+def cropped(photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    side = int(min(photo.shape[:2]) * random.uniform(0.4, 1))
+    top, left = (random.integers(length - side + 1) for length in photo.shape[:2])
+    return resize(photo[top : top + side, left : left + side], (_SIDE, _SIDE))
+
+
+def recoloured(crop: np.ndarray, turn: float, random: np.random.Generator) -> np.ndarray:
+    """In other tones, and with its hues spread and turned by `turn` degrees."""
+    hue, *tones = cv2.split(cv2.cvtColor(crop / np.float32(255), cv2.COLOR_RGB2HSV))
+    hue = (hue * int(random.integers(1, 4)) + turn) % 360
+    tones = [tone ** float(random.lognormal(mean, 0.4)) for tone, mean in zip(tones, (-0.2, 0), strict=True)]
+    return cv2.convertScaleAbs(cv2.cvtColor(cv2.merge([hue, *tones]), cv2.COLOR_HSV2RGB), alpha=255)
+
+
+def layers_of(tile: np.ndarray) -> tuple[Tensor, np.ndarray, np.ndarray]:
+    """Its ink, its regions and their colours."""
+    labels = regions.follow(segments.segment(tile, [_FLATS])[0], tile)
+    ink = (to_tensor(edges.trace(tile, edges.INTENSITY, (_SIDE, _SIDE))) + 1) / 2
+    return ink, labels, labelmap.median_colours(tile, labels)
 
 
 def _tiles() -> Iterator[Tensor]:
-    """Crops of the bundled photos, each in other hues and tones, as batches of the crop and of its layers."""
-    random, photos = np.random.default_rng(0), [open_rgb(file) for file in sorted(BUNDLED.glob("calibration/*.jpg"))]
-    for index, photo in enumerate(islice(cycle(photos), _TILES)):
-        side = int(min(photo.shape[:2]) * random.uniform(0.4, 1))
-        top, left = (random.integers(length - side + 1) for length in photo.shape[:2])
-        crop = resize(photo[top : top + side, left : left + side], (_SIDE, _SIDE)) / np.float32(255)
-        hue, *tones = cv2.split(cv2.cvtColor(crop, cv2.COLOR_RGB2HSV))
-        hue = (hue * int(random.integers(1, 4)) + index * _GOLDEN_ANGLE) % 360
-        tones = [tone ** float(random.lognormal(mean, 0.4)) for tone, mean in zip(tones, (-0.2, 0), strict=True)]
-        tile = cv2.convertScaleAbs(cv2.cvtColor(cv2.merge([hue, *tones]), cv2.COLOR_HSV2RGB), alpha=255)
-        labels = regions.follow(segments.segment(tile, [_FLATS])[0], tile)
+    """Crops of the bundled photos, as batches of the crop and of its layers."""
+    random = np.random.default_rng(0)
+    for index, photo in enumerate(islice(cycle(map(open_rgb, CALIBRATION)), _TILES)):
+        tile = recoloured(cropped(photo, random), index * _GOLDEN_ANGLE, random)
+        ink, labels, colours = layers_of(tile)
         # Were the flats always right, the best reading of a picture's difference from them would be none at all.
-        colours = labelmap.median_colours(tile, labels) + random.normal(0, _OFF_COLOUR, (labels.max() + 1, 3))
+        colours = colours + random.normal(0, _OFF_COLOUR, colours.shape)
         flats = labelmap.paint(colours.clip(0, 255).astype(np.uint8), labels)
-        ink = (to_tensor(edges.trace(tile, edges.INTENSITY, (_SIDE, _SIDE))) + 1) / 2 * (index % 3 > 0)
-        yield torch.cat([to_tensor(tile), overlay(ink, to_tensor(flats))])
+        yield torch.cat([to_tensor(tile), overlay(ink * (index % 3 > 0), to_tensor(flats))])
 
 
 def _regressed(*parts: tuple[Tensor, Tensor, float]) -> Tensor:
@@ -96,7 +117,12 @@ def _regressed(*parts: tuple[Tensor, Tensor, float]) -> Tensor:
     return torch.linalg.solve(gram + _RIDGE * torch.eye(len(gram)), mixed).T.float().contiguous()
 
 
-def fit_colours(encode: Callable[[Tensor], Tensor]) -> LatentColours:
+def fit_writing(states: Tensor, colours: Tensor) -> Tensor:
+    """From the states of photos, and the colours of their cells."""
+    return _regressed((_quadratic(_blurred(colours)), _blurred(states), 1.0))
+
+
+def fit_colours(encode: Callable[[Tensor], Tensor]) -> FittedColours:
     """`encode` turns pixels from -1 to 1 into states."""
     tiles = list(_tiles())
     states = torch.cat([encode(pair) for pair in tiles])
@@ -107,5 +133,4 @@ def fit_colours(encode: Callable[[Tensor], Tensor]) -> LatentColours:
     features = torch.cat(_features(states, hidden), 1).unflatten(2, states.shape[2:])
     apart = (_blurred(one[::2] - one[1::2]) for one in (features, colours))
     reading = _regressed((_blurred(features), _blurred(colours), 1.0), (next(apart), next(apart), _DIFFERENCES))
-    writing = _regressed((_quadratic(_blurred(colours[::2])), _blurred(states[::2]), 1.0))
-    return LatentColours(hidden, reading, writing)
+    return FittedColours(hidden, reading, fit_writing(states[::2], colours[::2]))

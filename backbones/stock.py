@@ -25,7 +25,10 @@ class StockModel(Model):
         )
 
     def colour_goal(self, conditioning: Conditioning, sketch_strength: float) -> Tensor:
-        """The origin's colours are known, and a reading errs on it much as on the picture. So the errors cancel."""
+        """The origin's colours are known, and a biased reading errs on it much as on the picture. So errors cancel."""
         assert conditioning.origin is not None
+        colours, cell = self.codec.colours, self.settings.sizing.multiple
+        if not colours.biased:
+            return F.avg_pool2d(conditioning.palette, cell)
         lines = conditioning.palette - self.origin_pixels(conditioning, sketch_strength)
-        return self.codec.colours.read(conditioning.origin) + F.avg_pool2d(lines, self.settings.sizing.multiple)
+        return colours.read(conditioning.origin) + F.avg_pool2d(lines, cell)

@@ -15,11 +15,12 @@ import comfy.sd
 import comfy.utils
 import nodes
 import torch
-from comfy import supported_models
+from comfy import latent_formats, supported_models
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
 from ..host.checkpoint import Checkpoint, load_checkpoint
+from ..host.latents import LatentCodec
 from ..host.sampler import sampling_from
 from ..samplers.levels import Sampling
 
@@ -68,19 +69,21 @@ def core_sampling(name: str) -> Sampling | None:
     return sampling_from(comfy.samplers.sampler_object(name), None)
 
 
-def load_vae(path: Path) -> comfy.sd.VAE:
-    return comfy.sd.VAE(comfy.utils.load_torch_file(str(path)))
+def load_codec(path: Path, latent_format: str) -> LatentCodec:
+    """A VAE's file, and the name of one of ComfyUI's latent formats."""
+    return LatentCodec(comfy.sd.VAE(comfy.utils.load_torch_file(str(path))), getattr(latent_formats, latent_format)())
 
 
-def formula_backbone(formula: Formula, vae: comfy.sd.VAE) -> Checkpoint:
-    """An SD-v1.5 model whose UNet is never run."""
+def formula_backbone(formula: Formula, codec: LatentCodec) -> Checkpoint:
+    """An SD-v1.5 model whose UNet is never run, with the codec's latents."""
     shape: dict[str, Any] = {"image_size": 32, "in_channels": 4, "out_channels": 4, "model_channels": 32}
     shape |= {"num_res_blocks": [1], "channel_mult": [1], "transformer_depth": [0], "transformer_depth_output": [0, 0]}
     shape |= {"transformer_depth_middle": -1, "context_dim": 768, "use_spatial_transformer": True}
     model = ModelPatcher(supported_models.SD15(shape).get_model({}), torch.device("cpu"), torch.device("cpu"))
     model.set_model_unet_function_wrapper(lambda _, args: formula(args["input"], args["timestep"].view(-1, 1, 1, 1)))
+    model.model.latent_format = codec.format
     prompt = [[torch.zeros(1, 77, 768), {}]]
-    return Checkpoint(model, vae, prompt, prompt)
+    return Checkpoint(model, codec.vae, prompt, prompt)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""The stock path on SD's real VAE, with formulas in place of the UNet. The VAE comes from Hugging Face."""
+"""The stock path on the real VAEs of SD-v1.5 and SDXL, from Hugging Face, with formulas in place of the UNet."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from .. import api
 from ..backbones.guided import GuidedSampler
+from ..backbones.latent_colours import fit_colours
 from ..drawing import labelmap, reading, segments
 from ..drawing.colour import to_lab
 from ..drawing.layers import Layers
@@ -26,10 +27,13 @@ from .setting import SHEET_ITEMS, Case, Setting, Table, as_array, as_image
 
 SAMPLERS = "euler", "euler_ancestral", "dpmpp_2m", "lcm", "euler_cfg_pp"
 _SIDE, _FEW = 256, 4
+_VAES = {"sd-vae-ft-mse": "SD15", "sdxl-vae": "SDXL"}
 
 
 class _PreviewColours(ColourSpace):
     """The simple way: one linear map, that of ComfyUI's previews."""
+
+    biased = True
 
     def __init__(self, latent_format: Any) -> None:
         self.axes = torch.tensor(latent_format.latent_rgb_factors).T
@@ -56,10 +60,9 @@ def _means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     return {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}
 
 
-def _pulls(setting: Setting, model: Any, cases: Sequence[Case]) -> Table:
+def _pulls(setting: Setting, title: str, model: Any, spaces: Mapping[str, ColourSpace], cases: Sequence[Case]) -> Table:
     """The photo's latent stands for x0. `model` hands back what it is given, so each pull starts from the last."""
     model.settings = replace(model.settings, guidance=replace(model.settings.guidance, line_pull=0))
-    spaces = {"fitted": model.codec.colours, "linear": _PreviewColours(model.codec.format)}
     rows: dict[str, list[dict[str, float]]] = {}
     sheet: dict[str, list[np.ndarray]] = {"The photo": [case.photo for case in cases]}
     for done, case in enumerate(cases, 1):
@@ -81,7 +84,9 @@ def _pulls(setting: Setting, model: Any, cases: Sequence[Case]) -> Table:
         setting.show("pulls", done / len(cases))
     shown: dict[str, Sequence[np.ndarray]] = {name: pictures[:SHEET_ITEMS] for name, pictures in sheet.items()}
     return Table(
-        f"The colour pull at {len(cases[0].photo)} px", {name: _means(found) for name, found in rows.items()}, shown
+        f"The colour pull on {title} at {len(cases[0].photo)} px",
+        {name: _means(found) for name, found in rows.items()},
+        shown,
     )
 
 
@@ -131,16 +136,17 @@ def _samplers(backbone: Any, cases: Sequence[Case]) -> Table:
 def _own_work(backbone: Any, cases: Sequence[Case]) -> Table:
     from .core import comfyui_seconds
 
-    times: dict[str, list[float]] = {"A drawing not seen before": [], "The same drawing again": []}
-    for case in cases:
-        forget_drawings()
-        layers = case.layers
-        for seed, found in enumerate(times.values()):
-            with comfyui_seconds() as theirs:
-                started = time.perf_counter()
-                api.render(*layers, seed, backbone=backbone)
-                found.append(time.perf_counter() - started - sum(theirs))
-    rows = {name: {"Median ms": 1000 * float(np.median(found))} for name, found in times.items()}
+    def seconds(layers: tuple[Tensor, Tensor], known: bool) -> float:
+        if not known:
+            forget_drawings()
+        with comfyui_seconds() as theirs:
+            started = time.perf_counter()
+            api.render(*layers, backbone=backbone)
+            return time.perf_counter() - started - sum(theirs)
+
+    rows = {}
+    for name, known in ("A drawing not seen before", False), ("The same drawing again", True):
+        rows[name] = {"Median ms": 1000 * float(np.median([seconds(c.layers, known) for c in cases for _ in range(3)]))}
     return Table("Our own work in a 512 px render", rows)
 
 
@@ -148,13 +154,18 @@ def _own_work(backbone: Any, cases: Sequence[Case]) -> Table:
 def vae(setting: Setting) -> Iterator[Table]:
     from huggingface_hub import hf_hub_download
 
-    from .core import formula_backbone, load_vae
+    from .core import formula_backbone, load_codec
 
-    real = load_vae(Path(hf_hub_download("stabilityai/sd-vae-ft-mse", "diffusion_pytorch_model.safetensors")))
-    cases, backbone = setting.cases(_SIDE, setting.options.vae_count), formula_backbone(gaussian, real)
-    large = setting.cases(2 * _SIDE, setting.options.vae_count)
-    yield _samplers(backbone, cases[:_FEW])
-    yield _edits(backbone, large[:SHEET_ITEMS])
-    for photos in cases, large:
-        yield _pulls(setting, formula_backbone(lambda u, sigma: u, real).model("image"), photos)
-    yield _own_work(backbone, large[:_FEW])
+    cases, large = (setting.cases(side, setting.options.vae_count) for side in (_SIDE, 2 * _SIDE))
+    for name, latent_format in _VAES.items():
+        file = hf_hub_download(f"stabilityai/{name}", "diffusion_pytorch_model.safetensors")
+        codec = load_codec(Path(file), latent_format).with_colours()
+        model, bundled = formula_backbone(lambda u, sigma: u, codec).model("image"), {"bundled": codec.colours}
+        others = {"fitted": fit_colours(codec.encode), "linear": _PreviewColours(codec.format)}
+        yield _pulls(setting, name, model, {**bundled, **others}, cases)
+        if latent_format == "SD15":
+            yield _pulls(setting, name, model, bundled, large)
+            backbone = formula_backbone(gaussian, codec)
+            yield _samplers(backbone, cases[:_FEW])
+            yield _edits(backbone, large[:SHEET_ITEMS])
+            yield _own_work(backbone, large[:_FEW])

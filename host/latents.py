@@ -14,7 +14,8 @@ from torch import Tensor
 
 from ..backbones import latent_colours
 from ..backbones.base import Codec
-from ..backbones.latent_colours import LatentColours
+from ..backbones.known_colours import recognised
+from ..backbones.latent_colours import FittedColours, LatentColours
 from ..training.folder import write_atomically
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class LatentCodec(Codec):
     @torch.no_grad()
     def encode(self, pixels: Tensor) -> Tensor:
         """One picture at a time, as a video's VAE reads a batch as frames."""
-        latents = [self.vae.encode(one).float().cpu() for one in (pixels.movedim(1, -1) / 2 + 0.5).split(1)]
+        latents = [self.vae.encode(one).float().cpu() for one in (pixels / 2).add_(0.5).movedim(1, -1).split(1)]
         return as_state(self.format.process_in(as_latent(as_state(torch.cat(latents)), self.format)))
 
     @torch.no_grad()
@@ -50,12 +51,12 @@ class LatentCodec(Codec):
         return state
 
     def with_colours(self) -> "LatentCodec":
-        """Able to read and write colour. Fitting that loads the VAE, so it cannot wait until a run needs it."""
+        """Able to read and write colour. Finding out how loads the VAE, so it cannot wait until a run needs it."""
         known, kind = _fitted.setdefault(self.vae, {}), type(self.format)
-        self.colours = known[kind] = known.get(kind) or self._stored_colours()
+        self.colours = known[kind] = known.get(kind) or recognised(self.encode) or self._stored_colours()
         return self
 
-    def _stored_colours(self) -> LatentColours:
+    def _stored_colours(self) -> FittedColours:
         """A VAE has no name, so it is known again by what it makes of one small picture."""
         probe = self.encode(torch.linspace(0, 99, 3 * 64 * 64).sin().view(1, 3, 64, 64))
         name = f"colours_{latent_colours.VERSION}_{hashlib.sha256(probe.numpy().tobytes()).hexdigest()[:24]}"
@@ -67,4 +68,4 @@ class LatentCodec(Codec):
                 raise FloatingPointError("The VAE gave NaN. Its file is damaged, or it overflowed: try --fp32-vae.")
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, safetensors.torch.save(vars(fitted)))
-        return LatentColours(**safetensors.torch.load(path.read_bytes()))
+        return FittedColours(**safetensors.torch.load(path.read_bytes()))

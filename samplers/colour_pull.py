@@ -8,6 +8,9 @@ from torch.nn import functional as F
 
 # Regions are measured on a grid of at most this many cells, each with up to this many samples along a side.
 _MAX_CELLS, _MAX_SAMPLES = 192 * 192, 4
+# A thin region shares its cells with its neighbours, so errors are told apart by least squares. Only this far, as
+# regions that share all their cells have no one answer.
+_UNMIXED = 0.85
 
 
 def colour_strength(realism: float) -> float:
@@ -20,6 +23,8 @@ class ColourSpace:
 
     doubt = 1e-3
     """A region of this many cells is pulled half as hard, since its colour cannot be read well."""
+    biased = False
+    """Whether a reading errs so much that only its difference from another can be trusted."""
 
     def read(self, state: Tensor) -> Tensor:
         """Each cell's colour."""
@@ -55,18 +60,22 @@ class ColourPull:
         self.goal = self._pooled(goal)
         self.cover = _cover(labels, (self.goal.shape[2], self.goal.shape[3])).to(goal)
         self.weight = (self._pooled(strength) / strength.amax((2, 3), keepdim=True).clamp_min(1e-6)).flatten(2)
-        self.areas = self.weight @ self.cover.mT
-        self.colours = self._sums(self.goal) / self.areas.clamp_min(1e-3)
+        areas, overlaps = self.weight @ self.cover.mT, (self.cover * self.weight) @ self.cover.mT
+        self.colours = self._sums(self.goal) / areas.clamp_min(1e-3)
+        mixing = _UNMIXED * overlaps + torch.diag_embed((1 - _UNMIXED) * areas[:, 0] + space.doubt)
+        self.unmixing = torch.linalg.inv(mixing.cpu()).to(goal)
 
     def _pooled(self, layer: Tensor) -> Tensor:
-        return F.avg_pool2d(layer, self.stride, ceil_mode=True)
+        return F.avg_pool2d(layer, self.stride, ceil_mode=True) if self.stride > 1 else layer
 
     def _sums(self, layer: Tensor) -> Tensor:
         return (layer.flatten(2) * self.weight) @ self.cover.mT
 
     def __call__(self, x0: Tensor) -> Tensor:
-        error = self._sums(self.goal - self._pooled(self.space.read(x0))) / (self.areas + self.space.doubt)
+        error = self._sums(self.goal - self._pooled(self.space.read(x0))) @ self.unmixing
         error = error * (1 - self.tolerance / error.norm(dim=1, keepdim=True).clamp_min(1e-9)).clamp_min(0)
         shifts = self.space.write(self.colours) - self.space.write(self.colours - error)
         shift = (shifts @ self.cover).unflatten(2, self.goal.shape[2:])
-        return x0 + self.strength * F.interpolate(shift, x0.shape[2:], mode="bilinear")
+        return x0.addcmul(
+            self.strength, F.interpolate(shift, x0.shape[2:], mode="bilinear") if self.stride > 1 else shift
+        )

@@ -146,6 +146,19 @@ def test_what_cannot_work_is_refused_by_name(tmp_path):
         inpainting.with_bridge(tmp_path)
 
 
+@pytest.mark.parametrize("name", [None, "euler_ancestral", "dpmpp_2m"])
+def test_an_edit_that_changes_no_layer_replays_the_picture(name):
+    from families import random_backbone
+
+    from sketchbridge.benchmark.core import core_sampling
+    from sketchbridge.edits.redraw import _replay
+
+    sampling = replace(core_sampling(name), steps=3) if name else api.Sampling(3, eta=1.0)
+    runs = [small_run(random_backbone("SD-v1.5"), sampling, Strengths()) for _ in range(2)]
+    state, everywhere = torch.randn(1, 4, 16, 16), np.ones((128, 128), bool)
+    assert (_replay(*runs, state, everywhere, ~everywhere, Noise(0, "edit")) - state).abs().max() < 1e-4
+
+
 def test_every_sampler_of_cores_draws_on_a_checkpoint_and_on_a_small_network(analytic):
     from comfy.samplers import SAMPLER_NAMES
 

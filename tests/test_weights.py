@@ -20,7 +20,7 @@ from sketchbridge.samplers.noise import Noise
 
 def test_the_bundled_weights_are_small_and_trained():
     files = list(weights.BUNDLED.rglob("*.safetensors"))
-    stages = [file for file in files if file.stem != "gaps"]
+    stages = [file for file in files if file.parent.name not in ("lines", "colours")]
     assert len(stages) == 5 and sum(file.stat().st_size for file in files) < 35e6
     assert all(weights.read_header(file, "stage")["recipe"]["steps"] > 1000 for file in stages)
 
