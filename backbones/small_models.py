@@ -22,7 +22,7 @@ from .base import Codec, Guidance, Model, Settings, Sizing, conditioning_of
 
 _CREASE_DEPTH = 0.4
 # A designer's shading, with some of the inflated shapes' contact shade.
-_DESIGNED = 0.8
+_DESIGNED = 0.85
 _BYTES_PER_PIXEL = 1000
 
 

@@ -20,10 +20,11 @@ from ..drawing.layers import Layers
 from ..drawing.matching import region_means
 from ..drawing.morphology import dilate
 from ..drawing.reading import read
-from ..drawing.shading import shade, with_ink
+from ..drawing.shading import antialiased, shade, with_ink
 from ..drawing.sizes import resize, resize_nearest, size_of, with_area
 from ..formats.files import open_rgb
 from ..formats.recent import forget_drawings
+from ..stages.shading import SOFT_BORDER
 from ..training.folder import picture_files
 from .cost import measured
 from .setting import Setting, Table, as_array, as_image
@@ -50,7 +51,11 @@ def _bevel(lines: np.ndarray, flats: np.ndarray, light: str = "upper left", keep
     slopes = cv2.GaussianBlur(7 * form[..., 3] + 9 * form[..., 5], (0, 0), 3)[..., None]
     slopes = (slopes - region_means(slopes, small.labels)[small.labels]) * ~ground[..., None]
     picture = shade(flats, small, slopes.repeat(3, 2))
-    return with_ink(picture, drawing.ink, drawing.ink_colour) if keep_ink == "on" else picture
+    return (
+        with_ink(picture, drawing.ink, drawing.ink_colour)
+        if keep_ink == "on"
+        else antialiased(picture, flats, SOFT_BORDER)
+    )
 
 
 def _methods(setting: Setting, **options: Any) -> dict[str, Render]:

@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from .colour import channel_max
 from .layers import Layers
+from .morphology import square
 from .sizes import resize, size_of
 
 _NEUTRAL = 128
@@ -43,6 +45,14 @@ def _continued(values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.nd
     sums, counts = (cv2.boxFilter(one, cv2.CV_32F, window, normalize=False) for one in (cv2.copyTo(values, mask), mask))
     continued = cv2.divide(sums, cv2.merge([np.maximum(counts, 1)] * 3), dtype=cv2.CV_8U)
     return cv2.copyTo(values, mask, continued), cv2.dilate(mask * np.uint8(255), np.ones((3, 3), np.uint8))
+
+
+def antialiased(picture: np.ndarray, palette: np.ndarray, sigma: float) -> np.ndarray:
+    """A picture with the stair steps of its flats' borders smoothed. An edge that is soft already stays as it is."""
+    lowest, highest = cv2.erode(palette, square(3)), cv2.dilate(palette, square(3))
+    between = channel_max(cv2.min(palette - lowest, highest - palette))
+    stepped = (cv2.dilate(between, square(3)) == 0) & (channel_max(highest - lowest) > _SAME_FLAT)
+    return cv2.copyTo(cv2.GaussianBlur(picture, (3, 3), sigma), stepped.view(np.uint8), picture.copy())
 
 
 def with_ink(picture: np.ndarray, ink: np.ndarray, colour: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..drawing.changes import Box
 from ..drawing.layers import Layers
-from ..drawing.shading import shade
 from ..drawing.sizes import Size, resize_nearest
 from ..formats.recent import Identity, digest, once
 from ..samplers.callbacks import Callback, subtask
@@ -40,7 +39,7 @@ class Reshade(Editor):
         unedited = self.overview and (change.seen is None or not change.seen.any())
         before = self._shading(None if unedited else change.before, change.box, noise, subtask(callback, 0, 2))
         after = self._shading(change.after, change.box, noise, subtask(callback, 1, 2))
-        old, new = self._enlarged(change.before, change.box, *before), self._enlarged(change.after, change.box, *after)
+        old, new = self._enlarged(change.before, change, *before), self._enlarged(change.after, change, *after)
         kept = 1 - self.freshness(change)
         if change.ink:
             # The ink goes on again, and what lay under it is lost. Erased ink is among what is fresh.
@@ -62,6 +61,7 @@ class Reshade(Editor):
         work = partial(self.shader.shading, small, small.palette, noise, callback)
         return small, once(work, self.settings, noise, small.palette, ink)
 
-    def _enlarged(self, crop: Layers, box: Box, small: Layers, shading: np.ndarray) -> np.ndarray:
-        part = shrunk(box, self.canvas, small.size) if self.overview else np.s_[:, :]
-        return shade(crop.palette, replace(small, labels=small.labels[part]), shading[part])
+    def _enlarged(self, crop: Layers, change: Change, small: Layers, shading: np.ndarray) -> np.ndarray:
+        part = shrunk(change.box, self.canvas, small.size) if self.overview else np.s_[:, :]
+        small = replace(small, labels=small.labels[part])
+        return self.shader.enlarged(crop.palette, small, shading[part], change.ink is not None)

@@ -86,6 +86,11 @@ def render(
     own_sampling, size = model.settings.levels.resolve(sampling, steps), model.settings.sizing.working_size(canvas)
     strengths = Strengths(sketch_strength, stroke_strength, concat_until=concat_until)
 
+    def inked(layers: Layers) -> bool:
+        # Lines that were traced from a painting or a photo are nobody's ink.
+        by_default = model.settings.shades and not layers.drawing.is_traced
+        return lines is not None and (keep_ink == "on" or (keep_ink == "auto" and by_default))
+
     def make(chunk: range, callback: Callback) -> Iterator[tuple[np.ndarray]]:
         small, full, unpainted = {}, {}, {}
         for item, index in enumerate(chunk, first_item + chunk.start):
@@ -98,17 +103,15 @@ def render(
         for item, flats in completed(propose, unpainted, {}, subtask(callback, 0, 2)).items():
             small[item], full[item] = flats.resized(size), flats.palette
         small, callback = dict(sorted(small.items())), subtask(callback, 1, 2) if unpainted else callback
-        pictures = _draw(model, small, canvas, own_sampling, realism, strengths, Noise(seed, "image"), callback)
         if model.settings.shades:
             shader = Shader(model, own_sampling, realism, strengths, light)
-            pictures = (
-                shader(layers, resize_nearest(full[item], canvas), Noise(seed, "image", item), callback)
+            pictures: Iterator[np.ndarray] = (
+                shader(layers, resize_nearest(full[item], canvas), inked(layers), Noise(seed, "image", item), callback)
                 for item, layers in small.items()
             )
+        else:
+            pictures = _draw(model, small, canvas, own_sampling, realism, strengths, Noise(seed, "image"), callback)
         for layers, picture in zip(small.values(), pictures, strict=True):
-            drawing = layers.drawing
-            # Lines that were traced from a painting or a photo are nobody's ink.
-            inked = keep_ink == "on" or (keep_ink == "auto" and model.settings.shades and not drawing.is_traced)
-            yield (with_ink(picture, drawing.ink, drawing.ink_colour) if lines and inked else picture,)
+            yield (with_ink(picture, layers.drawing.ink, layers.drawing.ink_colour) if inked(layers) else picture,)
 
     return map_chunks(count, watch, make, model.capacity(canvas))[0]

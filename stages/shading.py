@@ -7,10 +7,12 @@ import numpy as np
 from ..backbones.base import Model
 from ..backbones.guided import GuidedSampler, Strengths
 from ..drawing import labelmap
+from ..drawing.colour import to_lab
 from ..drawing.form import GROUND, LIGHTS
 from ..drawing.layers import Layers
 from ..drawing.matching import region_means
-from ..drawing.shading import shade
+from ..drawing.morphology import widen
+from ..drawing.shading import antialiased, shade
 from ..drawing.sizes import resize_nearest
 from ..samplers.callbacks import Callback
 from ..samplers.levels import Sampling
@@ -19,8 +21,11 @@ from ..samplers.noise import Noise
 KEEP_INK = ("auto", "on", "off")
 LIGHT = next(iter(LIGHTS))
 REALISM = 0.6
-# The network gives the mean of all the shadings that would suit a drawing, which is fainter than any of them.
-_GAIN = 1.85
+# The network gives the mean of all the shadings that would suit a drawing, which is fainter the less sure it is.
+# So a faint one is deepened, at most this many times, until L* spreads this much within its regions.
+_MOST_GAIN, _DEPTH = 2.1, 4.2
+# In pixels: how soft a border is where no ink covers it.
+SOFT_BORDER = 0.7
 # A channel within this many levels of its end has less room for a correction.
 _ROOM = 48
 
@@ -30,6 +35,15 @@ def check_look(keep_ink: str, light: str) -> None:
         raise ValueError(f"keep_ink is one of {KEEP_INK}, not {keep_ink!r}.")
     if light not in LIGHTS:
         raise ValueError(f"The light is one of {tuple(LIGHTS)}, not {light!r}.")
+
+
+def _gain(small: Layers, shading: np.ndarray, figure: np.ndarray) -> float:
+    """Only what shows counts: not what lies under the ink, nor what the end of a channel's range cuts off."""
+    labels = figure * ~widen(small.drawing.lines_at(small.size), 3)
+    lightness = to_lab((small.palette + shading).clip(0, 255))[..., :1]
+    spreads = np.sqrt(region_means((lightness - region_means(lightness, labels)[labels]) ** 2, labels))[1:, 0]
+    areas = labelmap.areas(labels)[1:]
+    return float(np.clip(_DEPTH * areas.sum() / (spreads @ areas + 1e-6), 1, _MOST_GAIN))
 
 
 @dataclass(frozen=True)
@@ -42,9 +56,16 @@ class Shader:
     strengths: Strengths
     light: str
 
-    def __call__(self, small: Layers, palette: np.ndarray, noise: Noise, callback: Callback) -> np.ndarray:
-        """The shaded `palette`, with no ink. `small` holds its layers at the model's working size."""
-        return shade(palette, small, self.shading(small, palette, noise, callback))
+    def __call__(self, small: Layers, palette: np.ndarray, inked: bool, noise: Noise, callback: Callback) -> np.ndarray:
+        """The shaded `palette`, with no ink yet. `small` holds its layers at the model's working size."""
+        return self.enlarged(palette, small, self.shading(small, palette, noise, callback), inked)
+
+    def enlarged(self, palette: np.ndarray, small: Layers, shading: np.ndarray, inked: bool) -> np.ndarray:
+        """Borders that ink will cover stay hard, so that a flat can be refilled with no fringe."""
+        picture = shade(palette, small, shading)
+        if inked or not self.realism:
+            return picture
+        return antialiased(picture, palette, SOFT_BORDER * min(1, self.realism / REALISM))
 
     def shading(self, small: Layers, palette: np.ndarray, noise: Noise, callback: Callback) -> np.ndarray:
         """What is added to the flats, at the working size."""
@@ -61,5 +82,5 @@ class Shader:
         # A channel at the end of its range can be shaded one way only. Centring it fully would clip the shading away.
         room = np.where(drift < 0, 255 - small.colours[: len(drift)], small.colours[: len(drift)]) / np.float32(_ROOM)
         shading -= labelmap.paint(min(1.0, self.strengths.stroke) * drift * room.clip(0.5, 1), labels)
-        shading *= (labels > 0)[..., None] * np.float32(_GAIN * self.realism / REALISM)
-        return shading
+        shading *= (labels > 0)[..., None]
+        return shading * np.float32(_gain(small, shading, labels) * self.realism / REALISM)

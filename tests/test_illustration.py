@@ -29,7 +29,11 @@ from sketchbridge.benchmark.illustration import shading_of
 from sketchbridge.benchmark.measures import distance
 from sketchbridge.drawing.colour import to_lab
 from sketchbridge.drawing.form import LIGHTS
+from sketchbridge.drawing.layers import Layers
 from sketchbridge.drawing.morphology import dilate
+from sketchbridge.drawing.reading import read
+from sketchbridge.drawing.shading import antialiased
+from sketchbridge.stages.shading import _gain
 
 SKETCH, PALETTE = shapes(), flat_shapes()
 IN_CIRCLE, INK = (PALETTE == RED).all(-1), SKETCH[..., 0] < 10
@@ -71,6 +75,13 @@ def test_realism_deepens_the_shading():
     assert depths[0] == 0 and (np.diff(depths) > 0).all()
 
 
+def test_a_faint_shading_is_deepened_and_a_deep_one_is_left():
+    small = Layers.from_palette(read(SKETCH), PALETTE)
+    ripple = np.sin(np.arange(512, dtype=np.float32) / 9)[None, :, None] * np.ones((512, 1, 3), np.float32)
+    faint, fair, deep = (_gain(small, depth * ripple, small.labels) for depth in (2, 10, 40))
+    assert 3 > faint > fair > deep == 1
+
+
 def test_it_takes_one_pass_and_repeats_itself():
     weights = api.SmallNetworks()
     with measured(torch.device("cpu"), [weights.model("image").network]) as cost:
@@ -109,7 +120,23 @@ def test_a_large_page_is_as_sharp_as_its_drawing():
     # Shading runs right up to a border: it does not fade toward the plain ground's over the last small pixel.
     row = render(sketch, palette, keep_ink="off")[900].astype(int)
     edge = np.flatnonzero(~ground[900])[0]
-    assert np.abs(row[edge] - RED).max() > 4 > np.abs(row[edge] - row[edge + 3]).max()
+    assert np.abs(row[edge + 1] - RED).max() > 4 > np.abs(row[edge + 1] - row[edge + 4]).max()
+
+
+def test_a_border_with_no_ink_has_no_stair_steps_and_a_soft_one_gets_no_softer():
+    def steepest(picture):
+        return np.abs(np.diff(picture[..., 1].astype(int), axis=1))[dilate(IN_CIRCLE, 4)[:, 1:]].max()
+
+    soft = cv2.GaussianBlur(PALETTE, (3, 3), 0.5)
+    assert steepest(render(keep_ink="off")) < 0.8 * steepest(PALETTE)
+    assert np.array_equal(antialiased(soft, soft, 0.7)[dilate(IN_CIRCLE, 4)], soft[dilate(IN_CIRCLE, 4)])
+
+
+def test_flowers_get_a_ground_of_several_colours_that_may_be_dark():
+    sketch = api.draw_sketch(256, 256, 1)
+    rims = [array(one[None])[:, [0, -1]] for one in api.colour_flats(sketch, studies=6, backbone=FLOWERS)[0]]
+    assert max(len(np.unique(rim.reshape(-1, 3), axis=0)) for rim in rims) > 2
+    assert min(to_lab(rim)[..., 0].min() for rim in rims) < 15
 
 
 def test_proposals_are_light_and_varied_and_stand_out_from_a_calm_ground():

@@ -1,6 +1,6 @@
 """Train the illustration look, or write the held-out pairs for the benchmark.
 
-python -m sketchbridge.tools.illustration train SOURCES OUT [MINUTES]
+python -m sketchbridge.tools.illustration train SOURCES OUT [MINUTES [STAGE ...]]
 python -m sketchbridge.tools.illustration pairs SOURCES OUT
 """
 
@@ -28,7 +28,7 @@ from .objectives import ProposalObjective, ShadingObjective
 _RANDOM_SHAPES = 450
 _PAIR_GROUND = 235
 # The objective, its batch on a CPU, and its share of the processor's cores.
-_STAGES = {"palette": (ProposalObjective, 16, 0.25), "image": (ShadingObjective, 6, 0.7)}
+_STAGES = {"palette": (ProposalObjective, 16, 0.25), "image": (ShadingObjective, 12, 0.7)}
 
 
 def cutouts_in(folder: Path) -> list[Cutout]:
@@ -60,10 +60,11 @@ def _train_stage(stage: str, cutouts: Sequence[Cutout], out: Path, minutes: floa
     (out / f"{stage}.safetensors").write_bytes(content)
 
 
-def train(folder: Path, out: Path, minutes: float = 9.0) -> None:
-    """Both stages at once, as making their examples takes more of the processor than they take of a GPU."""
+def train(folder: Path, out: Path, minutes: str = "9", *stages: str) -> None:
+    """By default both stages at once, as making their examples takes more of the processor than of a GPU."""
     cutouts = cutouts_in(folder)
-    runs = [get_context("fork").Process(target=_train_stage, args=(one, cutouts, out, minutes)) for one in _STAGES]
+    jobs = [(stage, cutouts, out, float(minutes)) for stage in stages or _STAGES]
+    runs = [get_context("fork").Process(target=_train_stage, args=job) for job in jobs]
     for run in runs:
         run.start()
     for run in runs:
@@ -94,4 +95,4 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     command, folder, out, *rest = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)
-    {"train": train, "pairs": write_pairs}[command](Path(folder), Path(out), *map(float, rest))
+    {"train": train, "pairs": write_pairs}[command](Path(folder), Path(out), *rest)

@@ -58,7 +58,7 @@ class _IllustrationObjective(Objective):
             subject=torch.zeros_like(batch["a"], dtype=torch.long),
             **{name: batch[name] for name in ("has_ink", "has_palette", "concatenated", "designed", "light")},
         )
-        u = 2 * target - 1 + per_item(batch["sigma"]) * torch.randn_like(target)
+        u = 2 * target - 1 + per_item(batch["sigma"]) * torch.randn(target.shape, device=target.device)
         drawn, expected = self.network.estimate(u, batch["sigma"], batch["a"], given)
         return (drawn - (2 * target - 1)) / expected
 
@@ -103,9 +103,9 @@ class ShadingObjective(_IllustrationObjective):
     side = 192
 
     def example(self, random: np.random.Generator) -> dict[str, Tensor]:
-        rendered = random.random() < 0.65
-        scene = compose(self.rendered if rendered else self.flat, self.side, 2.0, 0.55 if rendered else 0.2, random)
-        regions, recoloured = scene.regions, random.random() < 0.45
+        rendered = random.random() < 0.88
+        scene = compose(self.rendered if rendered else self.flat, self.side, 2.0, 0.4 if rendered else 0.2, random)
+        regions, recoloured = scene.regions, random.random() < 0.3
         colours = any_colours(scene.colours, random) if recoloured else scene.colours.copy()
         colours[0] = any_ground(random)
         tone = scene.tone - 16 * contact_shade(scene.depth, scene.light)
@@ -140,4 +140,4 @@ class ShadingObjective(_IllustrationObjective):
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         error = self._error(batch, *self.pictures(batch))
         # Details that a render has and its flats lack cannot be learnt, so large errors count for less.
-        return {"squared error": 2 * F.huber_loss(error, torch.zeros_like(error), delta=1.5)}
+        return {"squared error": 2 * F.huber_loss(error, torch.zeros_like(error), delta=3.0)}
