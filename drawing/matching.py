@@ -6,10 +6,9 @@ import numpy as np
 from . import labelmap
 
 _MAX_SAMPLES = 128 * 128
-# Soft corrections print no borders into smooth areas. The second round mends what blur and clipping lost.
-_BLURS = (3.0, 1.0)
-# Shifts are held in bytes, which are twice as quick as floats.
-_NO_SHIFT = 128
+# Soft corrections print no borders into smooth areas, and can be made at half the size. Later rounds mend what blur
+# and clipping lost.
+_HALF_SIZE_BLURS, _LAST_BLUR = (1.3, 0.5), 0.6
 
 
 def region_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -22,10 +21,16 @@ def region_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def match_colours(picture: np.ndarray, target: np.ndarray, labels: np.ndarray, strength: float) -> np.ndarray:
     """Move each region's mean colour that share of the way to the target's, and leave its texture as it is."""
-    goal = (1 - strength) * region_means(picture, labels) + strength * region_means(target, labels)
-    for blur in _BLURS:
-        shifts = np.rint(goal - region_means(picture, labels) + _NO_SHIFT).clip(0, 255).astype(np.uint8)
-        picture = cv2.addWeighted(
-            picture, 1, cv2.GaussianBlur(labelmap.paint(shifts, labels), (0, 0), blur), 1, -_NO_SHIFT
-        )
-    return picture
+    goal = cv2.addWeighted(picture, 1 - strength, target, strength, 0)
+
+    def shift(values: np.ndarray, goal: np.ndarray, labels: np.ndarray, blur: float) -> np.ndarray:
+        errors = region_means(goal, labels) - region_means(values, labels)
+        return cv2.GaussianBlur(labelmap.paint(errors, labels), (0, 0), blur)
+
+    half = start = picture[::2, ::2].astype(np.float32)
+    for blur in _HALF_SIZE_BLURS:
+        half = (half + shift(half, goal[::2, ::2], labels[::2, ::2], blur)).clip(0, 255)
+    values = cv2.resize(half - start, labels.shape[::-1])
+    values += picture
+    values.clip(0, 255, out=values)
+    return cv2.add(values, shift(values, goal, labels, _LAST_BLUR), dtype=cv2.CV_8U)
