@@ -140,7 +140,7 @@ class Backbone(Protocol):
 
 def conditioning_of(ink: np.ndarray, palette: np.ndarray, labels: np.ndarray, intensity: float = 0.0) -> Conditioning:
     return Conditioning(
-        ink=torch.from_numpy(ink / np.float32(255))[None, None],
+        ink=torch.from_numpy(ink / np.float32(255)).reshape(1, 1, *ink.shape[:2]),
         palette=to_tensor(palette),
         has_ink=torch.tensor([float(ink.any())]),
         has_palette=torch.tensor([float(labels.any())]),
