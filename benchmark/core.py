@@ -9,7 +9,6 @@ from typing import Any
 from unittest.mock import patch
 
 import comfy.controlnet
-import comfy.sampler_helpers
 import comfy.samplers
 import comfy.sd
 import comfy.utils
@@ -19,7 +18,9 @@ from comfy import latent_formats, supported_models
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
+from ..host import checkpoint
 from ..host.checkpoint import Checkpoint, load_checkpoint
+from ..host.guider import opened
 from ..host.latents import LatentCodec
 from ..host.sampler import sampling_from
 from ..samplers.levels import Sampling
@@ -88,7 +89,7 @@ def formula_backbone(formula: Formula, codec: LatentCodec) -> Checkpoint:
 
 @contextmanager
 def comfyui_seconds() -> Iterator[list[float]]:
-    """The times of the calls that load and run ComfyUI's models."""
+    """The times of the calls into ComfyUI: its VAE, and its guider as that loads, runs and unloads the model."""
     seconds: list[float] = []
 
     def timed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -99,12 +100,15 @@ def comfyui_seconds() -> Iterator[list[float]]:
 
         return run
 
-    calls = {
-        comfy.sd.VAE: ("encode", "decode"),
-        comfy.sampler_helpers: ("prepare_sampling",),
-        comfy.samplers: ("process_conds", "sampling_function"),
-    }
+    @contextmanager
+    def timed_guider(*arguments: Any) -> Iterator[Any]:
+        with ExitStack() as run:
+            yield timed(run.enter_context)(opened(*arguments))
+            timed(run.close)()
+
+    calls = {comfy.sd.VAE: ("encode", "decode"), comfy.samplers.KSamplerX0Inpaint: ("__call__",)}
     with ExitStack() as stack:
+        stack.enter_context(patch.object(checkpoint, "opened", timed_guider))
         for owner, names in calls.items():
             for name in names:
                 stack.enter_context(patch.object(owner, name, timed(getattr(owner, name))))

@@ -19,7 +19,7 @@ class _Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         features = F.silu(x)
         scale, shift = self.whole(features.mean((2, 3)))[..., None, None].chunk(2, 1)
-        return (x + shift).addcmul(self.local(features), 1 + scale)
+        return (x + shift).addcmul_(self.local(features), 1 + scale)
 
 
 class ColourReader(nn.Sequential):
