@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from .colour import channel_max
 from .layers import Layers
-from .morphology import square
+from .morphology import square, widen
 from .sizes import resize, size_of
 
 _NEUTRAL = 128
@@ -49,9 +49,9 @@ def _continued(values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def antialiased(picture: np.ndarray, palette: np.ndarray, sigma: float) -> np.ndarray:
     """A picture with the stair steps of its flats' borders smoothed. An edge that is soft already stays as it is."""
-    lowest, highest = cv2.erode(palette, square(3)), cv2.dilate(palette, square(3))
+    lowest, highest = cv2.erode(palette, square(3)), widen(palette, 3)
     between = channel_max(cv2.min(palette - lowest, highest - palette))
-    stepped = (cv2.dilate(between, square(3)) == 0) & (channel_max(highest - lowest) > _SAME_FLAT)
+    stepped = (widen(between, 3) == 0) & (channel_max(highest - lowest) > _SAME_FLAT)
     return cv2.copyTo(cv2.GaussianBlur(picture, (3, 3), sigma), stepped.view(np.uint8), picture.copy())
 
 
