@@ -14,7 +14,7 @@ from ..drawing.layers import Layers
 from ..drawing.reading import Drawing
 from ..drawing.sizes import Size
 from ..formats.tensors import to_tensor
-from ..networks.conditioning import Conditioning, overlay
+from ..networks.conditioning import Conditioning
 from ..samplers.colour_pull import ColourSpace
 from ..samplers.guidance import PassWeights, around_joint
 from ..samplers.levels import Levels, Sampling
@@ -78,7 +78,6 @@ class Settings:
     """Whether it draws finished pictures even for the first two stages, which then trace or flatten them."""
     shades: bool = False
     """Whether it only shades the flats, so that its result can be laid on them at any size."""
-
     scenery: bool = False
     """Whether it learnt its flats from photos, whose grounds have several colours, and whose darks hide no ink."""
 
@@ -127,7 +126,7 @@ class Model(ABC):
         return self.codec.encode(self.origin_pixels(conditioning, sketch_strength))
 
     def origin_pixels(self, conditioning: Conditioning, sketch_strength: float) -> Tensor:
-        return overlay(conditioning.ink * min(sketch_strength, 2), conditioning.palette)
+        return conditioning.overlaid(sketch_strength)
 
     def colour_goal(self, conditioning: Conditioning, sketch_strength: float) -> Tensor:
         """The colours that the codec should read in a state that has the palette's."""

@@ -4,35 +4,24 @@ A flat's latent is not that of a textured area of the same colour, so one linear
 network of fixed random features is fitted to both instead, on photos and their flats, by ridge regression.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations_with_replacement, cycle, islice
+from itertools import combinations_with_replacement
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..drawing import edges, labelmap, regions, segments
-from ..drawing.sizes import resize
-from ..formats.files import open_rgb
-from ..formats.tensors import to_tensor
-from ..networks.conditioning import overlay
-from ..networks.weights import BUNDLED
 from ..samplers.colour_pull import ColourSpace
+from . import calibration
 
 VERSION = 1
 """Of the fit. A stored one of another version is made anew."""
-CALIBRATION = sorted(BUNDLED.glob("calibration/*.jpg"))
-_TILES, _SIDE, _FLATS = 48, 256, 40
 _FEATURES, _RIDGE = 192, 1e-4
 # A pull reads a picture's difference from its flats, so that counts this much more than either's own colour.
 # With much more, the fit learns to read too little difference, and the pull overshoots.
 _DIFFERENCES = 3.0
-_OFF_COLOUR = 14
 _WRITABLE = 1.2
-_GOLDEN_ANGLE = 137.5
 
 
 def _blurred(layer: Tensor) -> Tensor:
@@ -74,39 +63,6 @@ class FittedColours(LatentColours):
         return FittedColours(*(tensor.to(device) for tensor in vars(self).values()))
 
 
-def cropped(photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    side = int(min(photo.shape[:2]) * random.uniform(0.4, 1))
-    top, left = (random.integers(length - side + 1) for length in photo.shape[:2])
-    return resize(photo[top : top + side, left : left + side], (_SIDE, _SIDE))
-
-
-def recoloured(crop: np.ndarray, turn: float, random: np.random.Generator) -> np.ndarray:
-    """In other tones, and with its hues spread and turned by `turn` degrees."""
-    hue, *tones = cv2.split(cv2.cvtColor(crop / np.float32(255), cv2.COLOR_RGB2HSV))
-    hue = (hue * int(random.integers(1, 4)) + turn) % 360
-    tones = [tone ** float(random.lognormal(mean, 0.4)) for tone, mean in zip(tones, (-0.2, 0), strict=True)]
-    return cv2.convertScaleAbs(cv2.cvtColor(cv2.merge([hue, *tones]), cv2.COLOR_HSV2RGB), alpha=255)
-
-
-def layers_of(tile: np.ndarray) -> tuple[Tensor, np.ndarray, np.ndarray]:
-    """Its ink, its regions and their colours."""
-    labels = regions.follow(segments.segment(tile, [_FLATS])[0], tile)
-    ink = (to_tensor(edges.trace(tile, edges.INTENSITY, (_SIDE, _SIDE))) + 1) / 2
-    return ink, labels, labelmap.median_colours(tile, labels)
-
-
-def _tiles() -> Iterator[Tensor]:
-    """Crops of the bundled photos, as batches of the crop and of its layers."""
-    random = np.random.default_rng(0)
-    for index, photo in enumerate(islice(cycle(map(open_rgb, CALIBRATION)), _TILES)):
-        tile = recoloured(cropped(photo, random), index * _GOLDEN_ANGLE, random)
-        ink, labels, colours = layers_of(tile)
-        # Were the flats always right, the best reading of a picture's difference from them would be none at all.
-        colours = colours + random.normal(0, _OFF_COLOUR, colours.shape)
-        flats = labelmap.paint(colours.clip(0, 255).astype(np.uint8), labels)
-        yield torch.cat([to_tensor(tile), overlay(ink * (index % 3 > 0), to_tensor(flats))])
-
-
 def _regressed(*parts: tuple[Tensor, Tensor, float]) -> Tensor:
     """The matrix from inputs to outputs. Each part is (N, C, H, W) of both, and its weight."""
     moments = torch.zeros((), dtype=torch.float64)
@@ -124,7 +80,7 @@ def fit_writing(states: Tensor, colours: Tensor) -> Tensor:
 
 def fit_colours(encode: Callable[[Tensor], Tensor]) -> FittedColours:
     """`encode` turns pixels from -1 to 1 into states."""
-    tiles = list(_tiles())
+    tiles = list(calibration.tiles())
     states = torch.cat([encode(pair) for pair in tiles])
     colours = F.adaptive_avg_pool2d(torch.cat(tiles), (states.shape[2], states.shape[3]))
     width = 2 * states.shape[1]

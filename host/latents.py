@@ -20,7 +20,7 @@ from ..training.folder import write_atomically
 
 log = logging.getLogger(__name__)
 
-_fitted: WeakKeyDictionary[comfy.sd.VAE, dict[type, LatentColours]] = WeakKeyDictionary()
+_colours_by_vae: WeakKeyDictionary[comfy.sd.VAE, dict[type, LatentColours]] = WeakKeyDictionary()
 
 
 def as_state(latent: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ class LatentCodec(Codec):
 
     def with_colours(self) -> "LatentCodec":
         """Able to read and write colour. Finding out how loads the VAE, so it cannot wait until a run needs it."""
-        known, kind = _fitted.setdefault(self.vae, {}), type(self.format)
+        known, kind = _colours_by_vae.setdefault(self.vae, {}), type(self.format)
         self.colours = known[kind] = known.get(kind) or recognised(self.encode) or self._stored_colours()
         return self
 

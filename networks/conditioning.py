@@ -44,6 +44,10 @@ class Conditioning:
     def map(self, function: Callable[[Tensor], Tensor]) -> "Conditioning":
         return replace(self, **{name: function(value) for name, value in vars(self).items() if value is not None})
 
+    def overlaid(self, sketch_strength: float) -> Tensor:
+        """The ink on the palette. At a strength of 2 it is black, and can be no darker."""
+        return overlay(self.ink * min(sketch_strength, 2), self.palette)
+
     def placed(self, item: int, canvas: tuple[int, int], box: tuple[slice, slice] | None = None) -> "Conditioning":
         """For a batch of one: which picture it is, and which part of it if not the whole."""
         rows, columns = box or (slice(0, side) for side in canvas)

@@ -18,7 +18,6 @@ from ..drawing.sizes import Size, resize_nearest, resize_picture
 from ..formats.batches import map_chunks
 from ..formats.inputs import broadcast, optional_input
 from ..formats.tensors import to_array
-from ..networks.conditioning import overlay
 from ..samplers.callbacks import Callback, no_callback, subtask
 from ..samplers.colour_pull import colour_strength
 from ..samplers.levels import Sampling
@@ -48,7 +47,7 @@ def _draw(
         picture = pictures[item]
         if (shown := 0.3 + 1.4 * realism) < 1:
             # Even from the lowest noise a model adds grain, so the low end of the slider fades to the layers.
-            flat = to_array(overlay(given[item].ink * min(strengths.sketch, 2), given[item].palette))
+            flat = to_array(given[item].overlaid(strengths.sketch))
             picture = cv2.addWeighted(picture, shown, flat, 1 - shown, 0)
         yield resize_picture(match_colours(picture, layers.palette, layers.labels, strengths.colour_pull), canvas)
 

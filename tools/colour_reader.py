@@ -18,7 +18,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import trange
 
-from ..backbones import latent_colours
+from ..backbones import calibration, latent_colours
 from ..backbones.base import Codec
 from ..backbones.known_colours import WRITING, KnownColours
 from ..drawing import labelmap
@@ -47,11 +47,11 @@ def _other_colours(colours: np.ndarray, gently: bool, random: np.random.Generato
 def example(codec: Codec, photos: Sequence[Path], index: int, gently: bool = True) -> tuple[Tensor, Tensor]:
     """A picture's state and that state after some pulls, with the colours of their cells."""
     random = np.random.default_rng(index)
-    files = latent_colours.CALIBRATION if random.random() < 0.2 else photos
-    tile = latent_colours.cropped(open_rgb(files[int(random.integers(len(files)))]), random)
+    files = calibration.PHOTOS if random.random() < 0.2 else photos
+    tile = calibration.cropped(open_rgb(files[int(random.integers(len(files)))]), random)
     if random.random() < 0.55:
-        tile = latent_colours.recoloured(tile, random.uniform(0, 360), random)
-    ink, labels, colours = latent_colours.layers_of(tile)
+        tile = calibration.recoloured(tile, random.uniform(0, 360), random)
+    ink, labels, colours = calibration.layers_of(tile)
     flats, goal = (to_tensor(labelmap.paint(one, labels)) for one in (colours, _other_colours(colours, gently, random)))
     picture = overlay(ink * (random.random() < 0.5), flats) if random.random() < 0.2 else to_tensor(tile)
     pulled = state = codec.encode(picture)
