@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from drawings import array, image, made_up_photo
+from safetensors.torch import load_file, save_file
 
 from sketchbridge import api
 from sketchbridge.backbones.base import conditioning_of
@@ -92,6 +93,17 @@ def test_the_file_loads_in_a_workflow(tuned, server, saved):
     }
     prompt[ids["Palette2RGB"]]["inputs"] |= {"backbone": ["90", 0], "steps": 1, "sketch_strength": 1.5}
     assert api.load_image(server.run(prompt)[ids["SaveImage"]][0]).shape == (1, 512, 512, 3)
+
+
+def test_an_inpainting_checkpoint_is_refused_before_any_picture_is_read(checkpoint, comfyui, tmp_path):
+    tensors, entry = load_file(checkpoint), "model.diffusion_model.input_blocks.0.0.weight"
+    save_file(tensors | {entry: torch.zeros(320, 9, 3, 3).half()}, path := tmp_path / "inpainting.safetensors")
+    for index in range(16):
+        made_up_photo(index).save(tmp_path / f"{index}.png")
+    options = ["--comfyui", str(comfyui), "--cache", str(tmp_path / ".cache"), "--out", str(tmp_path / "out")]
+    with pytest.raises(SystemExit, match="inpainting checkpoint"):
+        main(["tune", str(tmp_path), "--checkpoint", str(path), "--side", "64", "--steps", "1", *options])
+    assert not list(tmp_path.glob(".cache/**/*.npy"))
 
 
 def test_captions_are_text(tmp_path):
