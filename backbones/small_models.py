@@ -11,12 +11,13 @@ from torch import Tensor
 
 from ..drawing import pen
 from ..drawing.colour import channel_max
-from ..drawing.form import form_of, ground_of
+from ..drawing.form import ground_of
 from ..drawing.layers import Layers
 from ..drawing.reading import Drawing
 from ..drawing.sizes import Size, fitted, scaled, square, with_area
 from ..networks.conditioning import Conditioning, per_item
 from ..networks.device import Placement
+from ..networks.illustration import IllustrationNetwork
 from ..networks.stage import StageNetwork
 from .base import Codec, Guidance, Model, Settings, Sizing, conditioning_of
 
@@ -107,7 +108,9 @@ def _creased(given: Conditioning) -> Conditioning:
 class IllustrationModel(SmallModel):
     """It sees the drawing's form whatever the strengths are, so each step is one pass."""
 
-    def __init__(self, network: StageNetwork, place: Placement) -> None:
+    network: IllustrationNetwork
+
+    def __init__(self, network: IllustrationNetwork, place: Placement) -> None:
         super().__init__(network, place)
         stage, side = network.stage, network.architecture.side
         assert stage.illustration
@@ -119,7 +122,7 @@ class IllustrationModel(SmallModel):
         ink, labels = self.ink(layers.drawing, layers.size), layers.labels
         ground = ground_of(ink, labels, layers.colours) if layers.background is None else layers.background[labels]
         given = conditioning_of(ink, layers.palette, layers.painted_labels)
-        form = torch.from_numpy(form_of(ink, labels, ground, layers.light)).permute(2, 0, 1)[None]
+        form = torch.from_numpy(self.network.features(ink, labels, ground, layers.light)).permute(2, 0, 1)[None]
         light, designed = torch.tensor([layers.light]).float(), torch.tensor([_DESIGNED * self.settings.shades])
         return replace(given, features=form, light=light, designed=designed)
 

@@ -17,7 +17,6 @@ from ..drawing import labelmap, segments
 from ..drawing.colour import difference, to_lab
 from ..drawing.form import LIGHTS, form_of, from_the_rim, ground_of
 from ..drawing.layers import Layers
-from ..drawing.matching import region_means
 from ..drawing.morphology import dilate
 from ..drawing.reading import read
 from ..drawing.shading import antialiased, shade, with_ink
@@ -49,7 +48,7 @@ def _bevel(lines: np.ndarray, flats: np.ndarray, light: str = "upper left", keep
     ground = ground_of(ink, small.labels, small.colours)
     form = form_of(ink, small.labels, ground, LIGHTS[light])
     slopes = cv2.GaussianBlur(7 * form[..., 3] + 9 * form[..., 5], (0, 0), 3)[..., None]
-    slopes = (slopes - region_means(slopes, small.labels)[small.labels]) * ~ground[..., None]
+    slopes = labelmap.centred(slopes, small.labels) * ~ground[..., None]
     picture = shade(flats, small, slopes.repeat(3, 2))
     return (
         with_ink(picture, drawing.ink, drawing.ink_colour)
@@ -83,14 +82,14 @@ def shading_of(picture: np.ndarray, lines: np.ndarray, flats: np.ndarray) -> dic
     areas[0] = 0
     large = areas * (areas > _LARGE_REGION * labels.size)
     lightness = to_lab(picture)[..., :1]
-    varying = (lightness - region_means(lightness, labels)[labels])[..., 0] * (labels > 0)
+    varying = labelmap.centred(lightness, labels)[..., 0] * (labels > 0)
     blur = partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=labels.size**0.5 / 200)
     smooth = blur(varying) / np.maximum(blur((labels > 0).astype(np.float32)), 1e-3)
 
     def spread(values: np.ndarray) -> float:
-        return float(np.sqrt(region_means(values[..., None] ** 2, labels))[:, 0] @ large / large.sum())
+        return float(labelmap.region_spreads(values[..., None], labels)[:, 0] @ large / large.sum())
 
-    means = (to_lab(region_means(layer, labels)[None])[0] for layer in (picture, flats))
+    means = (to_lab(labelmap.region_means(layer, labels)[None])[0] for layer in (picture, flats))
     return {
         "L* spread": spread(varying) if large.any() else np.nan,
         "Of which grain": spread(varying - smooth) if large.any() else np.nan,

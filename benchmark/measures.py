@@ -17,13 +17,8 @@ from ..networks.device import fast_dtype
 def colour_error(picture: np.ndarray, palette: np.ndarray) -> float:
     """CIE76 between each region's mean colour and its flat's, averaged over the area."""
     labels = segments.regions_of(palette)
-    areas = np.maximum(labelmap.areas(labels), 1)
-
-    def means(layer: np.ndarray) -> np.ndarray:
-        sums = [np.bincount(labels.ravel(), channel) for channel in layer.reshape(-1, 3).T]
-        return to_lab((np.stack(sums, 1) / areas[:, None])[None])[0]
-
-    return float(np.linalg.norm(means(picture) - means(palette), axis=1) @ areas / labels.size)
+    found, wanted = (to_lab(labelmap.region_means(layer, labels)[None])[0] for layer in (picture, palette))
+    return float(np.linalg.norm(found - wanted, axis=1) @ labelmap.areas(labels) / labels.size)
 
 
 def line_agreement(picture: np.ndarray, sketch: np.ndarray) -> float:

@@ -9,7 +9,6 @@ from . import labelmap
 from .colour import channel_max, to_lab
 from .layers import Layers
 from .marks import sample
-from .matching import region_means
 from .morphology import distance_to, gradient
 
 # Paint within about this distance (CIE76) of what lies beside it has that colour, as if picked from it.
@@ -91,7 +90,7 @@ def blend(picture: np.ndarray, after: Layers, painted: np.ndarray, grain: float)
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) + np.float32(_BLACK_LEVEL)
     smooth = cv2.GaussianBlur(grey, (0, 0), grain)
     surfaces = labelmap.components(gradient(smooth) * grain < _STEEPEST_LIGHT * smooth) * painted
-    usual = region_means(smooth[..., None], surfaces)[surfaces, 0]
+    usual = labelmap.region_means(smooth[..., None], surfaces)[surfaces, 0]
     light = np.where((surfaces > 0) & (usual > 0), smooth / usual.clip(1), 1).astype(np.float32)
     light = cv2.GaussianBlur(light.clip(1 / _MOST_LIGHT, _MOST_LIGHT), (0, 0), grain)
     light /= light[painted].mean()

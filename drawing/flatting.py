@@ -48,8 +48,7 @@ class Flats:
 
     def with_patches(self, patches: np.ndarray, colours: np.ndarray) -> "Flats":
         """With further regions laid on top in their own shapes: those of the label map `patches`."""
-        labels, patched = self.labels.copy(), patches > 0
-        labels[patched] = patches[patched] + np.int32(len(self.colours) - 1)
+        labels = labelmap.overlaid(self.labels, patches, len(self.colours))
         used, new = np.r_[True, labelmap.areas(labels)[1:] > 0], np.ones(len(colours) - 1, bool)
         tables = np.r_[self.colours, colours[1:]], np.r_[self.settled, new], np.r_[self.background, ~new]
         return Flats(

@@ -17,7 +17,7 @@ LIGHTS: dict[str, Light] = {
         ("upper left", "top", "upper right", "right", "lower right", "bottom", "lower left", "left"), 5
     )
 }
-FORM_CHANNELS, GROUND = 6, 0
+FORM_CHANNELS, POSITION_CHANNELS, GROUND = 6, 7, 0
 # A colour that holds less of the page's rim is one of several in a full scene, and is shaded like the others.
 _GROUND_SHARE = 1 / 3
 _FARTHEST = 128
@@ -54,3 +54,21 @@ def form_of(ink: np.ndarray, labels: np.ndarray, ground: np.ndarray, light: Ligh
         across, down = (cv2.Sobel(smooth, cv2.CV_32F, *order, scale=-1 / 8) for order in ((1, 0), (0, 1)))
         channels += [np.sqrt(distance) / 4, cv2.addWeighted(across, light[0], down, light[1], 0)]
     return cv2.merge(channels)
+
+
+def positions_of(labels: np.ndarray, ground: np.ndarray, light: Light) -> np.ndarray:
+    """(H, W, POSITION_CHANNELS): where a pixel lies in its region, that region's size, and where it lies in its figure.
+
+    A designer's gradient spans a whole shape of any size, which convolutions are slow to learn.
+    """
+    sizes = np.log(np.maximum(labelmap.areas(labels), 1), dtype=np.float32) / 4 - 1.8
+    channels = [_offsets(labels, light), sizes[labels], _offsets(labelmap.components(~ground), light)]
+    return np.dstack(channels) * ~ground[..., None]
+
+
+def _offsets(labels: np.ndarray, light: Light) -> np.ndarray:
+    """From each region's centre: across, down and toward the light, in twice the region's deviation that way."""
+    down, across = np.indices(labels.shape, np.float32)
+    places = cv2.merge([across, down, cv2.addWeighted(across, light[0], down, light[1], 0)])
+    offsets = labelmap.centred(places, labels)
+    return offsets / labelmap.paint(2 * np.sqrt(labelmap.region_means(offsets**2, labels) + 1), labels)

@@ -14,11 +14,35 @@ def components(mask: np.ndarray) -> np.ndarray:
     return cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
 
 
-def areas(labels: np.ndarray, count: int = 0) -> np.ndarray:
-    """By label, for at least `count` labels. Counting runs is several times as quick as counting pixels."""
+def _runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each run's flat start, label and length. Counting runs is several times as quick as counting pixels."""
     flat = labels.ravel()
-    ends = np.r_[np.flatnonzero(flat[1:] != flat[:-1]), len(flat) - 1]
-    return np.bincount(flat[ends], np.diff(ends, prepend=-1), count).astype(int)
+    starts = np.r_[0, np.flatnonzero(flat[1:] != flat[:-1]) + 1]
+    return starts, flat[starts], np.diff(starts, append=len(flat))
+
+
+def areas(labels: np.ndarray, count: int = 0) -> np.ndarray:
+    """By label, for at least `count` labels."""
+    _, owners, lengths = _runs(labels)
+    return np.bincount(owners, lengths, count).astype(int)
+
+
+def region_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A table, indexed by label, of the mean of (H, W, C) values. It is 0 for a label that has no pixel."""
+    starts, owners, lengths = _runs(labels)
+    sums = np.add.reduceat(values.reshape(labels.size, -1), starts, dtype=np.float32)
+    totals = np.stack([np.bincount(owners, channel) for channel in sums.T], 1)
+    return (totals / np.maximum(np.bincount(owners, lengths), 1)[:, None]).astype(np.float32)
+
+
+def centred(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(H, W, C) values, less their region's mean."""
+    return values - paint(region_means(values, labels), labels)
+
+
+def region_spreads(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A table, indexed by label, of the standard deviation of (H, W, C) values."""
+    return np.sqrt(region_means(centred(values, labels) ** 2, labels))
 
 
 def touched(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -34,6 +58,13 @@ def relabel(labels: np.ndarray) -> np.ndarray:
     present = areas(labels) > 0
     present[0] = False
     return (np.cumsum(present, dtype=np.int32) * present)[labels]
+
+
+def overlaid(labels: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
+    """`labels`, whose tables have `count` rows, with the regions of `patches` on top, numbered after those."""
+    joined, patched = labels.copy(), patches > 0
+    joined[patched] = patches[patched] + np.int32(count - 1)
+    return joined
 
 
 def connected(values: np.ndarray) -> np.ndarray:

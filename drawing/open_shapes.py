@@ -95,6 +95,6 @@ def with_open_shapes(flats: Flats, drawing: Drawing) -> Flats:
     found = _land(lines, figure)
     found = _pockets(lines, figure, open_lines) if found is None else found
     found = labelmap.relabel(resize_nearest(found, drawing.size) * flats.background[flats.labels])
-    labels, more = np.where(found > 0, found + np.int32(len(flats.colours) - 1), flats.labels), (0, found.max())
+    labels, more = labelmap.overlaid(flats.labels, found, len(flats.colours)), (0, found.max())
     colours = np.pad(flats.colours, (more, (0, 0)), "edge")
     return Flats(labels, colours, np.pad(flats.settled, more), np.pad(flats.background, more))

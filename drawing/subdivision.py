@@ -60,8 +60,8 @@ def with_scenery(layers: Layers, proposal: np.ndarray) -> Layers:
         return layers
     parts = subdivide(small, layers.drawing.lines_at(size), proposal, ~layers.background)
     parts = labelmap.relabel(labelmap.fill_nearest(parts * ground))
-    divided = resize_nearest(parts, layers.size) + np.int32(len(layers.colours) - 1)
-    labels, more = np.where(layers.background[layers.labels], divided, layers.labels), (0, parts.max())
+    divided = resize_nearest(parts, layers.size) * layers.background[layers.labels]
+    labels, more = labelmap.overlaid(layers.labels, divided, len(layers.colours)), (0, parts.max())
     colours, settled = np.pad(layers.colours, (more, (0, 0))), np.pad(layers.settled, more)
     used = np.r_[True, labelmap.areas(labels, len(colours))[1:] > 0]
     return Layers(layers.drawing, labelmap.relabel(labels), colours[used], settled=settled[used])

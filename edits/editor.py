@@ -14,7 +14,6 @@ from ..drawing import labelmap
 from ..drawing.blending import blend
 from ..drawing.changes import Box, grown
 from ..drawing.layers import Layers
-from ..drawing.matching import region_means
 from ..drawing.morphology import distance_to, square, widen
 from ..drawing.shading import with_ink
 from ..drawing.sizes import Size, size_of
@@ -74,9 +73,8 @@ class Editor(ABC):
         look = blend(picture, change.after, paint, grain)
         say = np.clip(distance_to(~paint) / self.feather - 0.5, 0, 1)
         modelled, flat = drawn - flats, change.after.labels * (say > 0)
-        modelled -= region_means(modelled * say[..., None], flat)[flat] / region_means(say[..., None], flat)[flat].clip(
-            1e-3
-        )
+        weighted, weights = (labelmap.region_means(one * say[..., None], flat) for one in (modelled, 1))
+        modelled -= (weighted / weights.clip(1e-3))[flat]
         fine = modelled - cv2.GaussianBlur(modelled, (0, 0), grain)
 
         def energy(detail: np.ndarray) -> float:

@@ -1,9 +1,10 @@
 """The networks of the illustration look, which also see a drawing's form and the light."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing.form import FORM_CHANNELS
+from ..drawing.form import FORM_CHANNELS, POSITION_CHANNELS, Light, form_of, positions_of
 from .conditioning import Conditioning, per_item
 from .stage import StageNetwork
 from .stage_table import Architecture
@@ -13,7 +14,12 @@ class IllustrationNetwork(StageNetwork):
     """A bridge from the palette alone: the ink stays a layer of its own, so no result holds it."""
 
     def widths_in(self) -> tuple[int, int]:
-        return 3 + 1 + 4 + FORM_CHANNELS, 16
+        return 3 + 1 + 4 + FORM_CHANNELS + POSITION_CHANNELS * self.architecture.positions, 16
+
+    def features(self, ink: np.ndarray, labels: np.ndarray, ground: np.ndarray, light: Light = (0, 0)) -> np.ndarray:
+        """(H, W, C): what it is shown of a drawing's form."""
+        form = form_of(ink, labels, ground, light)
+        return np.dstack([form, positions_of(labels, ground, light)]) if self.architecture.positions else form
 
     def origin(self, given: Conditioning) -> Tensor:
         if not self.stage.takes_palette:

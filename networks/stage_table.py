@@ -21,6 +21,8 @@ class Architecture:
     subjects: tuple[str, ...] = ()
     look: str = "photo"
     """Or "illustration", whose networks see the drawing's form, and leave the ink to its own layer."""
+    positions: bool = False
+    """Whether such a network also sees where each pixel lies in its region and its figure."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from ..drawing import labelmap
 from ..drawing.colour import to_lab
 from ..drawing.form import GROUND, LIGHTS
 from ..drawing.layers import Layers
-from ..drawing.matching import region_means
 from ..drawing.morphology import widen
 from ..drawing.shading import antialiased, shade
 from ..drawing.sizes import resize_nearest
@@ -41,7 +40,7 @@ def _gain(small: Layers, shading: np.ndarray, figure: np.ndarray) -> float:
     """Only what shows counts: not what lies under the ink, nor what the end of a channel's range cuts off."""
     labels = figure * ~widen(small.drawing.lines_at(small.size), 3)
     lightness = to_lab((small.palette + shading).clip(0, 255))[..., :1]
-    spreads = np.sqrt(region_means((lightness - region_means(lightness, labels)[labels]) ** 2, labels))[1:, 0]
+    spreads = labelmap.region_spreads(lightness, labels)[1:, 0]
     areas = labelmap.areas(labels)[1:]
     return float(np.clip(_DEPTH * areas.sum() / (spreads @ areas + 1e-6), 1, _MOST_GAIN))
 
@@ -78,7 +77,7 @@ class Shader:
         drawn = sampler.pixels(sampler.final_state(noise)).cpu()
         labels = small.labels * (given.features[0, GROUND] == 0).numpy()
         shading = (127.5 * (drawn - given.palette))[0].permute(1, 2, 0).contiguous().numpy()
-        drift = region_means(shading, labels)
+        drift = labelmap.region_means(shading, labels)
         # A channel at the end of its range can be shaded one way only. Centring it fully would clip the shading away.
         room = np.where(drift < 0, 255 - small.colours[: len(drift)], small.colours[: len(drift)]) / np.float32(_ROOM)
         shading -= labelmap.paint(min(1.0, self.strengths.stroke) * drift * room.clip(0.5, 1), labels)

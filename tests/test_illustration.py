@@ -28,7 +28,7 @@ from sketchbridge.benchmark.cost import measured
 from sketchbridge.benchmark.illustration import shading_of
 from sketchbridge.benchmark.measures import distance
 from sketchbridge.drawing.colour import to_lab
-from sketchbridge.drawing.form import LIGHTS
+from sketchbridge.drawing.form import LIGHTS, positions_of
 from sketchbridge.drawing.layers import Layers
 from sketchbridge.drawing.morphology import dilate
 from sketchbridge.drawing.reading import read
@@ -68,6 +68,16 @@ def test_a_white_shape_on_white_is_shaded_within_its_lines():
     picture = render(palette=np.full_like(PALETTE, 255))
     outside = (at(PALETTE, OUTSIDE) == PALETTE).all(-1) & ~dilate(INK, 4)
     assert picture[IN_CIRCLE & ~dilate(INK, 4)].std() > 3 and picture[outside].min() == 255
+
+
+def test_positions_are_alike_in_regions_of_any_size_and_place():
+    labels = np.ones((200, 300), np.int32)
+    labels[10:50, 10:50], labels[60:180, 100:220] = 2, 3
+    positions = positions_of(labels, labels == 1, LIGHTS["upper right"])
+    # The middle of each square's top right third: across, down and toward the light, in the region and the figure.
+    small, large = np.delete(positions[[16, 79], [43, 200]], 3, 1)
+    assert np.allclose(small, large, atol=0.02) and np.allclose(small, [0.58, -0.58, 0.82] * 2, atol=0.02)
+    assert positions[16, 43, 3] < positions[79, 200, 3] and not positions[labels == 1].any()
 
 
 def test_realism_deepens_the_shading():

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sketchbridge.drawing.matching import match_colours
 from sketchbridge.samplers import bridge, guidance
 from sketchbridge.samplers.bridge import SCHEDULES, Schedule
 from sketchbridge.samplers.colour_pull import ColourPull, ColourSpace
@@ -105,6 +106,14 @@ def test_pull_sets_region_means_and_leaves_texture():
     labels, x0 = (torch.arange(64).view(1, 1, 8, 8) // 32), torch.randn(1, 3, 8, 8)
     pulled = ColourPull(ColourSpace(), torch.ones_like(x0), labels, torch.ones(1, 1, 8, 8))(x0)
     assert torch.allclose(pulled[..., :4, :], 1 + x0[..., :4, :] - x0[..., :4, :].mean((2, 3), keepdim=True), atol=1e-4)
+
+
+def test_a_thin_region_of_a_large_picture_is_matched_too():
+    labels = np.ones((1024, 1024), np.int32)
+    labels[:, 513:520] = 2
+    picture = np.full((1024, 1024, 3), 100, np.uint8)
+    matched = match_colours(picture, picture + np.uint8(80) * (labels == 2)[..., None], labels, 1.0)
+    assert abs(matched[labels == 2].mean() - 180) < 3 and abs(matched[labels == 1].mean() - 100) < 0.5
 
 
 def test_guidance_passes():

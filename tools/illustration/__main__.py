@@ -17,7 +17,6 @@ from PIL import Image
 
 from ...drawing import labelmap, pen
 from ...drawing.colour import on_paper
-from ...drawing.matching import region_means
 from ...networks import weights
 from ...networks.device import Placement
 from ...training.loop import TrainingConfig, TrainingState, fit
@@ -82,7 +81,7 @@ def write_pairs(folder: Path, out: Path) -> None:
             continue
         picture = on_paper(render[..., :3], render[..., 3], _PAIR_GROUND)
         for name, regions in ("as drawn", drawn), ("registered", sources.registered(drawn, render)):
-            colours = (region_means(picture, regions) + 0.5).astype(np.uint8)
+            colours = (labelmap.region_means(picture, regions) + 0.5).astype(np.uint8)
             colours[0] = _PAIR_GROUND
             layers = 255 - pen.draw(outlines(regions), regions.shape), labelmap.paint(colours, regions), picture
             (out / name).mkdir(exist_ok=True)

@@ -87,6 +87,5 @@ def cutout_of(
     normals = resize(labelmap.extend(normals.astype(np.float32), small > 0), (SIDE, SIDE))
     distances = [cv2.GaussianBlur(distance_to(marks).clip(max=99), (0, 0), 0.5) for marks in (lines, creases)]
     maps = np.dstack([*(DISTANCE_STEPS * one for one in distances), 127.5 * (normals + 1)]).clip(0, 255)
-    sums = [np.bincount(regions.ravel(), channel) for channel in picture.reshape(-1, 3).T]
-    colours = (np.stack(sums, 1) / np.maximum(labelmap.areas(regions), 1)[:, None] + 0.5).astype(np.uint8)
+    colours = (labelmap.region_means(picture, regions) + 0.5).astype(np.uint8)
     return Cutout(regions.astype(np.int16), colours, depths, maps.astype(np.uint8), picture if rendered else None)

@@ -9,8 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...drawing import labelmap
-from ...drawing.form import Light, form_of, from_the_rim, ground_of
-from ...drawing.matching import region_means
+from ...drawing.form import Light, from_the_rim, ground_of
 from ...networks.conditioning import Conditioning, per_item
 from ...networks.illustration import IllustrationNetwork
 from ...networks.stage_table import Architecture
@@ -83,7 +82,7 @@ class ProposalObjective(_IllustrationObjective):
             colours[1:][known[1:]] = any_colours(colours, random)[1:][known[1:]]
         # Ground that the figure cuts off from the top of the page is not always known for ground.
         known_ground = from_the_rim(scene.regions == 0) & (np.isin(regions, regions[0]) | (random.random() < 0.6))
-        form = form_of(scene.ink, regions, known_ground)
+        form = self.network.features(scene.ink, regions, known_ground)
         layers = {"ink": scene.ink, "flats": colours[scene.regions], "painted": known[scene.regions]}
         numbers = {"has_palette": known.any(), "designed": 0}
         return self._item(random, (0, 0), numbers, form=form.astype(np.float16), **layers)
@@ -97,19 +96,18 @@ class ShadingObjective(_IllustrationObjective):
     """From lines and flats to shading: a designer's, or that of the inflated shapes. `designed` says which."""
 
     architecture = Architecture(
-        "image", 224, (48, 96, 128, 192, 224), False, "bridge", 1.0, 400.0, 0.12, look="illustration"
+        "image", 224, (48, 96, 128, 192, 224), False, "bridge", 1.0, 400.0, 0.12, look="illustration", positions=True
     )
     modal_sigma = 400.0
-    side = 192
 
     def example(self, random: np.random.Generator) -> dict[str, Tensor]:
         rendered = random.random() < 0.88
-        scene = compose(self.rendered if rendered else self.flat, self.side, 2.0, 0.4 if rendered else 0.2, random)
-        regions, recoloured = scene.regions, random.random() < 0.3
+        cutouts, spin = (self.rendered, 0.5) if rendered else (self.flat, 0.2)
+        scene = compose(cutouts, self.architecture.side, 2.0, spin, random, rendered and random.random() < 0.5)
+        regions, recoloured = scene.regions, random.random() < 0.25
         colours = any_colours(scene.colours, random) if recoloured else scene.colours.copy()
         colours[0] = any_ground(random)
-        tone = scene.tone - 16 * contact_shade(scene.depth, scene.light)
-        tone -= region_means(tone[..., None], regions)[regions, 0]
+        tone = labelmap.centred((scene.tone - 16 * contact_shade(scene.depth, scene.light))[..., None], regions)
         ground = ground_of(scene.ink, regions, colours)
         # Neighbours of one colour reach the network as one region.
         shades = np.unique(colours, axis=0, return_inverse=True)[1].ravel()[regions]
@@ -119,12 +117,12 @@ class ShadingObjective(_IllustrationObjective):
             scene.light,
             numbers,
             ink=scene.ink,
-            form=form_of(scene.ink, shades, ground, scene.light).astype(np.float16),
+            form=self.network.features(scene.ink, labelmap.connected(shades), ground, scene.light).astype(np.float16),
             flats=labelmap.paint(colours, regions),
             original=labelmap.paint(scene.colours, regions),
             render=scene.render if rendered else labelmap.paint(scene.colours, regions),
             tone=tone.astype(np.float16),
-            figure=(regions > 0) & ~ground,
+            figure=regions * ~ground,
             painted=np.ones_like(ground),
         )
 
@@ -135,9 +133,13 @@ class ShadingObjective(_IllustrationObjective):
         with torch.autocast(flats.device.type, enabled=False):
             lent = lightness_of(render) - lightness_of(original)
             target = shaded(torch.where(own, render, flats), tone + lent * ~own)
-        return flats, torch.where(batch["figure"].movedim(-1, 1), target, flats)
+        return flats, torch.where(batch["figure"].movedim(-1, 1) > 0, target, flats)
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        error = self._error(batch, *self.pictures(batch))
+        error = self._error(batch, *self.pictures(batch)).flatten(2)
+        # The stage centres each region's shading and leaves the ground plain, so errors in those count for little.
+        regions = batch["figure"].flatten(1)[:, None].long().expand_as(error)
+        drift = torch.zeros_like(error).scatter_reduce(2, regions, error, "mean", include_self=False).gather(2, regions)
+        error = (error - 0.8 * drift) * torch.where(regions > 0, 1, 0.3)
         # Details that a render has and its flats lack cannot be learnt, so large errors count for less.
         return {"squared error": 2 * F.huber_loss(error, torch.zeros_like(error), delta=3.0)}

@@ -46,31 +46,43 @@ def _lit(normals: np.ndarray, light: np.ndarray) -> np.ndarray:
     return 20 * toward + 17 * facing + 8 * highlight + 12 * np.maximum(-toward - 0.65, 0)
 
 
-def compose(cutouts: Sequence[Cutout], side: int, pen_width: float, spin: float, random: np.random.Generator) -> Scene:
-    """One subject, or several that overlap. With probability `spin` they are turned freely."""
+def compose(
+    cutouts: Sequence[Cutout],
+    side: int,
+    pen_width: float,
+    spin: float,
+    random: np.random.Generator,
+    plain: bool = False,
+) -> Scene:
+    """One subject, or several that overlap. With probability `spin` they are turned freely.
+
+    A `plain` scene is one subject that fills the page, upright and unbent, as its designer lit it.
+    """
     rendered = cutouts[0].render is not None
-    angle = random.uniform(0, math.tau) if random.random() < spin else random.normal(0, 0.06)
+    angle = random.uniform(0, math.tau) if random.random() < spin and not plain else random.normal(0, 0.06)
     turn, bearing = _turn(angle, random.random() < 0.5), random.uniform(0, math.tau)
     light = turn.T @ LIGHTS[RENDER_LIGHT] if rendered else np.array([math.cos(bearing), math.sin(bearing)])
     grid = np.dstack(np.meshgrid(*[np.linspace(-0.5, 0.5, side, dtype=np.float32)] * 2))
-    bend = random.choice([0, 0.012, 0.03])
+    bend = 0 if plain else random.choice([0, 0.012, 0.03])
     if bend:
         grid += _field(side, 5, 2, random) * np.float32(bend) + _field(side, 14, 2, random) * np.float32(bend / 8)
     regions, depth = np.zeros((2, side, side), np.int16)
     distance, tone = np.full((side, side), 99, np.float32), np.zeros((side, side), np.float32)
     render, colours, count = np.zeros((side, side, 3), np.uint8), [np.zeros((1, 3), np.uint8)], 1
-    for place in range(random.choice([1, 2, 3, 5], p=(0.55, 0.2, 0.15, 0.1))):
+    for place in range(1 if plain else random.choice([1, 2, 3, 5], p=(0.55, 0.2, 0.15, 0.1))):
         cutout = cutouts[int(random.integers(len(cutouts)))]
         if cutout.regions[-2, 1:-1].all():
             # A landscape runs off the page, behind everything else.
             if place:
                 continue
             zoom, spread = 1.25, 0.02
+        elif plain:
+            zoom, spread = random.uniform(0.85, 1.08), 0.02
         elif place == 0:
             zoom, spread = (random.uniform(0.7, 1.15), 0.03) if random.random() < 0.7 else (random.uniform(1, 1.6), 0.1)
         else:
             zoom, spread = random.uniform(0.3, 0.75), 0.2
-        linear = turn * np.exp(random.normal(0, 0.12 * (bend > 0), 2)) * (SIDE / zoom)
+        linear = turn * np.exp(random.normal(0, 0.06 if plain else 0.12 * (bend > 0), 2)) * (SIDE / zoom)
         where = cv2.transform(grid, np.c_[linear, (SIDE - 1) / 2 - linear @ random.normal(0, spread, 2)])
         own = cv2.remap(cutout.regions, where, None, cv2.INTER_NEAREST)
         maps = cv2.remap(cutout.maps, where, None, cv2.INTER_LINEAR, borderValue=(255, 255, 128, 128))
