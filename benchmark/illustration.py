@@ -120,9 +120,13 @@ def _against_renders(setting: Setting, folders: Sequence[Path]) -> Table:
     for folder in folders:
         cases = _layers_in(folder, "lines", "flats", "render")
         unshaded = sum(cv2.norm(flats, render, cv2.NORM_L2SQR) for _, flats, render in cases)
+        column = f"{len(cases)} pairs, {folder.name}"
+        table.rows.setdefault("The flats' own, in squared levels", {})[column] = unshaded / sum(
+            render.size for *_, render in cases
+        )
         for name, method in _methods(setting, light="upper right", keep_ink="off").items():
             error = sum(cv2.norm(method(lines, flats), render, cv2.NORM_L2SQR) for lines, flats, render in cases)
-            table.rows.setdefault(name, {})[f"{len(cases)} pairs, {folder.name}"] = error / unshaded
+            table.rows.setdefault(name, {})[column] = error / unshaded
     return table
 
 
