@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ..backbones.base import Model
@@ -21,8 +22,10 @@ KEEP_INK = ("auto", "on", "off")
 LIGHT = next(iter(LIGHTS))
 REALISM = 0.6
 # The network gives the mean of all the shadings that would suit a drawing, which is fainter the less sure it is.
-# So a faint one is deepened, at most this many times, until L* spreads this much within its regions.
-_MOST_GAIN, _DEPTH = 2.1, 4.2
+# So a faint one is deepened, at most this many times, toward this spread of L* within its regions.
+_MOST_GAIN, _DEPTH = 2.8, 3.9
+# In working pixels: only what is broader is deepened. Finer shading would turn to grain and halos.
+_BROAD = 2.5
 # In pixels: how soft a border is where no ink covers it.
 SOFT_BORDER = 0.7
 # A channel within this many levels of its end has less room for a correction.
@@ -43,6 +46,11 @@ def _gain(small: Layers, shading: np.ndarray, figure: np.ndarray) -> float:
     spreads = labelmap.region_spreads(lightness, labels)[1:, 0]
     areas = labelmap.areas(labels)[1:]
     return float(np.clip(_DEPTH * areas.sum() / (spreads @ areas + 1e-6), 1, _MOST_GAIN))
+
+
+def _deepened(small: Layers, shading: np.ndarray, figure: np.ndarray) -> np.ndarray:
+    broad = labelmap.centred(cv2.GaussianBlur(shading, (0, 0), _BROAD), figure) * (figure > 0)[..., None]
+    return shading + np.float32(_gain(small, shading, figure) - 1) * broad
 
 
 @dataclass(frozen=True)
@@ -81,5 +89,4 @@ class Shader:
         # A channel at the end of its range can be shaded one way only. Centring it fully would clip the shading away.
         room = np.where(drift < 0, 255 - small.colours[: len(drift)], small.colours[: len(drift)]) / np.float32(_ROOM)
         shading -= labelmap.paint(min(1.0, self.strengths.stroke) * drift * room.clip(0.5, 1), labels)
-        shading *= (labels > 0)[..., None]
-        return shading * np.float32(_gain(small, shading, labels) * self.realism / REALISM)
+        return _deepened(small, shading * (labels > 0)[..., None], labels) * np.float32(self.realism / REALISM)

@@ -33,7 +33,7 @@ from sketchbridge.drawing.layers import Layers
 from sketchbridge.drawing.morphology import dilate
 from sketchbridge.drawing.reading import read
 from sketchbridge.drawing.shading import antialiased
-from sketchbridge.stages.shading import _gain
+from sketchbridge.stages.shading import _deepened
 
 SKETCH, PALETTE = shapes(), flat_shapes()
 IN_CIRCLE, INK = (PALETTE == RED).all(-1), SKETCH[..., 0] < 10
@@ -88,8 +88,10 @@ def test_realism_deepens_the_shading():
 def test_a_faint_shading_is_deepened_and_a_deep_one_is_left():
     small = Layers.from_palette(read(SKETCH), PALETTE)
     ripple = np.sin(np.arange(512, dtype=np.float32) / 9)[None, :, None] * np.ones((512, 1, 3), np.float32)
-    faint, fair, deep = (_gain(small, depth * ripple, small.labels) for depth in (2, 10, 40))
+    faint, fair, deep = (_deepened(small, d * ripple, small.labels).std() / (d * ripple).std() for d in (2, 10, 40))
     assert 3 > faint > fair > deep == 1
+    grain = np.random.default_rng(0).normal(0, 1, ripple.shape).astype(np.float32)
+    assert _deepened(small, grain, small.labels).std() < 1.2
 
 
 def test_it_takes_one_pass_and_repeats_itself():
