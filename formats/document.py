@@ -16,7 +16,7 @@ class Layer:
     top: int = 0
     left: int = 0
     blend: str = "normal"
-    """normal, multiply, screen or add."""
+    """normal, multiply, screen, add or difference."""
     visible: bool = True
 
 

@@ -14,8 +14,8 @@ from .unblending import Shading, lift_ink, shading_of
 
 MAX_COLOURS = 500
 """Layers of one colour. Paint programs slow down beyond this, so the smallest flats share a layer."""
-_SHADING = ("shadows", "multiply", 255), ("highlights", "screen", 0), ("tints", "add", 0)
-"""Each layer's name, its blend mode, and the level that changes nothing."""
+_SHADING = ("shadows", "multiply", 255), ("highlights", "screen", 0), ("tints", "add", 0), ("shades", "difference", 0)
+"""Each layer's name, its blend mode, and the level that changes nothing. OpenRaster subtracts only by difference."""
 
 
 def _codes(picture: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from ..drawing.sizes import resize, scaled, size_of
 from .document import Document, Group, Layer
 from .files import png
 
-_OPERATIONS = {"normal": "svg:src-over", "multiply": "svg:multiply", "screen": "svg:screen", "add": "svg:plus"}
+_OPERATIONS = {"normal": "svg:src-over", "add": "svg:plus"}
+"""The other blend modes have their own names."""
 _THUMBNAIL_SIDE = 256
 
 
@@ -38,7 +39,8 @@ def write(document: Document, file: BinaryIO) -> None:
 
     def stored(layer: Layer) -> Element:
         archive.writestr(source := f"data/{next(numbers)}.png", _png_of(layer))
-        blend = {"composite-op": _OPERATIONS[layer.blend], "visibility": "visible" if layer.visible else "hidden"}
+        operation = _OPERATIONS.get(layer.blend, f"svg:{layer.blend}")
+        blend = {"composite-op": operation, "visibility": "visible" if layer.visible else "hidden"}
         return Element("layer", blend, name=layer.name, src=source, x=str(layer.left), y=str(layer.top))
 
     with ZipFile(file, "w") as archive:

@@ -12,11 +12,13 @@ _HALF_LEVEL = np.float32(0.49 / 255)
 _ROUNDING = 0.51
 """An error, in levels, that rounding may have made."""
 _MOST_TINT = np.float32(0.05)
-"""How far a channel's screen may pass the grey one. A bright channel needs a strong screen to rise a few levels,
-and that would stain a darker refill, so the rest is added."""
+_LEAST_GRIP = np.float32(0.5)
+"""A dark channel needs a strong multiply to fall a few levels, and a bright one a strong screen to rise, which would
+stain a refill. So a channel's layer passes its fair share by at most `_MOST_TINT`, and a grey layer is fitted as if
+the squares of the channels that it acts on summed to at least this. The rest is added or subtracted."""
 
-Shading = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Layers to multiply, to screen and to add, in that order."""
+Shading = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""Layers to multiply, to screen, to add and to subtract, in that order."""
 
 
 def _shading(flat: np.ndarray, wanted: np.ndarray) -> Shading:
@@ -26,23 +28,25 @@ def _shading(flat: np.ndarray, wanted: np.ndarray) -> Shading:
     colour: a pure red says nothing of its own blue channel, which takes the shadow that the red one shows.
     """
     room, change = 1 - flat, wanted - flat
-    darker = np.minimum((flat * change).sum(0) / ((flat * flat).sum(0) + _TINY), 0)
-    lighter = np.maximum((room * change).sum(0) / ((room * room).sum(0) + _TINY), 0)
+    darker = np.minimum((flat * change).sum(0) / np.maximum((flat * flat).sum(0), _LEAST_GRIP), 0)
+    lighter = np.maximum((room * change).sum(0) / np.maximum((room * room).sum(0), _LEAST_GRIP), 0)
     # What the greys leave over goes to the layer that has more effect on that channel.
     shaded = flat * (1 + darker)
     left_over = wanted - shaded - (1 - shaded) * lighter
     shadow = 1 + darker + left_over * flat / (flat * flat + room * room)
-    shadow = np.rint(255 * np.minimum(shadow, (wanted + _HALF_LEVEL * room) / (flat + _TINY)).clip(0, 1))
+    needed = (wanted + _HALF_LEVEL * room) / (flat + _TINY)
+    shadow = np.rint(255 * needed.clip(shadow - _MOST_TINT, shadow).clip(0, 1))
     shaded = np.rint(flat * shadow) / 255
     room, slack = 1 - shaded + _TINY, _HALF_LEVEL * shaded
     light = np.minimum(np.maximum(lighter, (wanted - shaded - slack) / room), (wanted - shaded + slack) / room)
     light = np.rint(255 * np.minimum(light, lighter + _MOST_TINT).clip(0, 1))
-    return shadow, light, np.rint(255 * (wanted - shaded) - room * light).clip(0)
+    rest = np.rint(255 * (wanted - shaded) - room * light)
+    return shadow, light, rest.clip(0), (-rest).clip(0)
 
 
 def shading_of(flats: np.ndarray, picture: np.ndarray) -> Shading:
     """The layers over `flats` that give `picture` exactly."""
-    shading = np.full_like(flats, 255), np.zeros_like(flats), np.zeros_like(flats)
+    shading = np.full_like(flats, 255), np.zeros_like(flats), np.zeros_like(flats), np.zeros_like(flats)
     rows = [array.reshape(-1, 3) for array in (flats, picture, *shading)]
     for start in range(0, len(rows[0]), _CHUNK):
         flat, wanted, *results = (array[start : start + _CHUNK] for array in rows)
@@ -77,9 +81,9 @@ def lift_ink(
     if (hidden := ~clear[covered]).any():
         places = np.arange(clear.size, dtype=np.int32).reshape(clear.shape)
         nearest = labelmap.extend(places, clear)[covered][hidden, 0]
-        shadow, light, added = shading_of(flats.reshape(-1, 3)[nearest], under.reshape(-1, 3)[nearest])
+        shadow, light, added, taken = shading_of(flats.reshape(-1, 3)[nearest], under.reshape(-1, 3)[nearest])
         shaded = flat[hidden] * shadow / 255
-        below[hidden] = np.minimum(shaded + (255 - shaded) * light / 255 + added, 255)
+        below[hidden] = (shaded + (255 - shaded) * light / 255 + added - taken).clip(0, 255)
     own[covered] = pen = np.rint(_unmixed(seen, below, cover))
     # Ink at the end of its range can leave a difference, which goes back to the paint.
     missed = np.abs(cover * pen + (1 - cover) * below - seen) > _ROUNDING

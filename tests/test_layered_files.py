@@ -71,6 +71,7 @@ def read(path):
 BLENDS = {
     "normal": lambda below, top: top,
     **dict.fromkeys(["plus", "linear_dodge"], lambda below, top: np.minimum(below + top, 255)),
+    "difference": lambda below, top: np.abs(below - top),
     "multiply": lambda below, top: below * top / 255,
     "screen": lambda below, top: below + top - below * top / 255,
 }
@@ -116,7 +117,11 @@ def test_the_layers_of_an_illustration(suffix, tmp_path):
     layers, merged = saved(tmp_path, suffix, sketch, flats, picture)
     assert np.array_equal(merged, picture) and np.abs(composite(layers) - picture).max() <= 1
     by_name = {layer.name: layer for layer in layers}
-    assert [(layer.group, layer.name) for layer in layers if layer.group != "Flats" and layer.name != "Tints"] == [
+    assert [
+        (layer.group, layer.name)
+        for layer in layers
+        if layer.group != "Flats" and layer.name not in ("Tints", "Shades")
+    ] == [
         ("Ground", "Ground #ffffff"),
         ("Ground", "Ground shadows"),
         ("", "Shadows"),
@@ -150,6 +155,18 @@ def test_grain_on_a_bright_channel_does_not_stain_a_refill(suffix, tmp_path):
     layers, _ = saved(tmp_path, suffix, shapes(SIDE), flats, picture)
     next(layer for layer in layers if layer.name == "#eb00c8").rgba[..., :3] = BLUE
     assert np.abs(composite(layers)[inside] - BLUE).max() < 45
+
+
+@formats
+@pytest.mark.parametrize("colour", [(160, 110, 8), (255, 225, 220), (24, 20, 28)])
+def test_shading_near_the_end_of_a_channel_is_no_stronger_on_a_refill(suffix, colour, tmp_path):
+    flats = np.full((SIDE, SIDE, 3), 255, np.uint8)
+    flats[inside := np.s_[20:-20, 20:-20]] = colour
+    picture = (flats + np.linspace(-20, 20, SIDE)[:, None]).clip(0, 255).astype(np.uint8)
+    layers, _ = saved(tmp_path, suffix, shapes(SIDE), flats, picture)
+    next(layer for layer in layers if layer.name == f"#{bytes(colour).hex()}").rgba[..., :3] = refill = 70, 130, 200
+    change = composite(layers)[inside] - refill
+    assert np.abs(change).max() < 45 and change[:, 0].mean() < -8 and change[:, -1].mean() > 8
 
 
 @formats
@@ -194,8 +211,9 @@ def test_any_picture_is_matched(seed):
     random = np.random.default_rng(seed)
     levels = np.r_[0:256, [0, 1, 254, 255] * 30].astype(np.uint8)
     flats, picture, colour = random.choice(levels, (3, 150, 150, 3))
-    shadow, light, added = shading_of(flats, picture)
-    assert np.array_equal(blended(blended(flats, shadow, blend="multiply"), light, blend="screen") + added, picture)
+    shadow, light, added, taken = shading_of(flats, picture)
+    lit = blended(blended(flats, shadow, blend="multiply"), light, blend="screen")
+    assert np.array_equal(lit + added - taken, picture)
     ink = random.choice(levels, (150, 150))
     inked = (blended(flats, colour, ink) + random.normal(0, 20, flats.shape)).clip(0, 255).astype(np.uint8)
     assert np.abs(blended(*lift_ink(inked, flats, colour, ink), ink) - inked).max() <= 1
