@@ -65,7 +65,7 @@ class Layers:
         """With other ink, and a palette that has new regions where it was `painted`."""
         labels = self.labels
         if painted.any():
-            joined = np.where(painted, labels.max() + segments.regions_of(palette), labels)
+            joined = labelmap.overlaid(labels, segments.regions_of(palette) * painted, labels.max() + 1)
             labels = labelmap.absorb_small(joined, _SLIVER * labels.size)
         colours = labelmap.median_colours(palette, labels)
         return replace(self, drawing=drawing, labels=labels, colours=colours, pixels=palette)
