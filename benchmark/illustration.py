@@ -26,6 +26,7 @@ from ..formats.recent import forget_drawings
 from ..stages.shading import SOFT_BORDER
 from ..training.folder import picture_files
 from .cost import measured
+from .measures import colour_error
 from .setting import Setting, Table, as_array, as_image
 
 Render = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -89,11 +90,10 @@ def shading_of(picture: np.ndarray, lines: np.ndarray, flats: np.ndarray) -> dic
     def spread(values: np.ndarray) -> float:
         return float(labelmap.region_spreads(values[..., None], labels)[:, 0] @ large / large.sum())
 
-    means = (to_lab(labelmap.region_means(layer, labels)[None])[0] for layer in (picture, flats))
     return {
         "L* spread": spread(varying) if large.any() else np.nan,
         "Of which grain": spread(varying - smooth) if large.any() else np.nan,
-        "Region colour error": float(np.linalg.norm(np.subtract(*means), axis=1) @ areas / max(areas.sum(), 1)),
+        "Region colour error": colour_error(picture, flats, labels),
         "% of the ground changed": 100 * float((difference(picture, flats)[ground & clear] > 2).mean()),
     }
 

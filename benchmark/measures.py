@@ -14,11 +14,12 @@ from ..drawing.sizes import resize_mask, resize_picture, size_of
 from ..networks.device import fast_dtype
 
 
-def colour_error(picture: np.ndarray, palette: np.ndarray) -> float:
-    """CIE76 between each region's mean colour and its flat's, averaged over the area."""
-    labels = segments.regions_of(palette)
+def colour_error(picture: np.ndarray, palette: np.ndarray, labels: np.ndarray | None = None) -> float:
+    """CIE76 between each region's mean colour and its flat's, averaged over the area that has `labels`."""
+    labels = segments.regions_of(palette) if labels is None else labels
     found, wanted = (to_lab(labelmap.region_means(layer, labels)[None])[0] for layer in (picture, palette))
-    return float(np.linalg.norm(found - wanted, axis=1) @ labelmap.areas(labels) / labels.size)
+    areas = labelmap.areas(labels)[1:]
+    return float(np.linalg.norm(found - wanted, axis=1)[1:] @ areas / max(areas.sum(), 1))
 
 
 def line_agreement(picture: np.ndarray, sketch: np.ndarray) -> float:
