@@ -18,7 +18,9 @@ from scipy import ndimage
 from skimage import color, measure, segmentation
 
 from .. import api
-from ..drawing.morphology import distance_to
+from ..drawing.form import from_the_rim
+from ..drawing.morphology import dilate, distance_to
+from ..drawing.regions import GAP
 from ..drawing.sizes import resize, resize_nearest, scaled, size_of
 from ..formats.files import open_rgb
 from ..formats.recent import forget_drawings
@@ -132,6 +134,34 @@ def _accuracy(files: Sequence[Path], dabs: int, gaps: int) -> Table:
     return table
 
 
+def _bucket(lines: np.ndarray) -> np.ndarray:
+    """The ground that a bucket tool fills from the page's edge, closing gaps as wide as ours does."""
+    reach = GAP * min(size_of(lines)) / 2
+    return dilate(from_the_rim(~dilate(lines < 128, reach)), reach)
+
+
+def _our_ground(lines: np.ndarray) -> np.ndarray:
+    sketch = as_image(cv2.cvtColor(lines, cv2.COLOR_GRAY2RGB))
+    return (as_array(api.colour_flats(sketch, undabbed="empty")[0]) == 255).all(-1)
+
+
+def _silhouettes(files: Sequence[Path]) -> Table:
+    """The artist's ground is the white that reaches the page's edge. Ink does not count."""
+    table, trials = (
+        Table(f"Figure and ground of {len(files)} drawings with no dabs"),
+        [Trial.of(f, 0, 0) for f in files],
+    )
+    for name, method in ("A bucket tool", _bucket), ("Sketchbridge", _our_ground):
+        rows = []
+        for trial in trials:
+            white, clear, found = (trial.truth == 255).all(-1), trial.lines >= 128, method(trial.lines)
+            painted, ground = ~white & clear, from_the_rim(white & clear)
+            rows.append([100 * (painted & found).mean(), 100 * (ground & ~found).mean()])
+        columns = "Paint taken for ground, % of the page", "Ground taken for a shape, % of the page"
+        table.rows[name] = dict(zip(columns, np.mean(rows, 0).tolist(), strict=True))
+    return table
+
+
 def _grid(side: int, across: int, dabs: int) -> Trial:
     """Squares with gaps in their sides, and dabs in random colours."""
     lines, hints = np.full((side, side), 255, np.uint8), np.zeros((side, side, 4), np.uint8)
@@ -175,6 +205,7 @@ def tables(folder: Path, count: int) -> Iterator[Table]:
     _ours(_grid(64, 2, 1))
     for dabs, gaps in (DABS, GAPS), (DABS, 0), (5 * DABS, GAPS), (5 * DABS, 0):
         yield _accuracy(files, dabs, gaps)
+    yield _silhouettes(files)
     yield _growth(files[0])
 
 

@@ -33,11 +33,15 @@ def _rendered(path: Path, lines: bool) -> Image.Image:
     return Image.open(io.BytesIO(bytes(png))).convert("L" if lines else "RGB")
 
 
-def export(package: Path, out: Path) -> None:
+def benchmark_codes(package: Path) -> list[str]:
     entries = json.loads((package / "data" / "openmoji.json").read_text("utf-8"))
     codes = sorted(entry["hexcode"] for entry in entries if entry["group"] in _GROUPS and not entry["skintone"])
+    return codes[::_EVERY]
+
+
+def export(package: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    for code in codes[::_EVERY]:
+    for code in benchmark_codes(package):
         path = package / "color" / "svg" / f"{code}.svg"
         if np.mean(np.array(lines := _rendered(path, True)) < 128) > _LEAST_INK:
             lines.save(out / f"{code}.lines.png")

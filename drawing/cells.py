@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from . import graph, labelmap
 from .morphology import distance_to, square
-from .sizes import rim, side_of, size_of
+from .sizes import resize_nearest, rim, side_of, size_of
 
 # The chance, of 255, from which a line's continuation counts as a line when room is measured.
 LIKELY_LINE = 96
@@ -54,10 +54,12 @@ class Cells:
     """By cell, the radius of the largest disc that fits."""
     region: np.ndarray
     space: np.ndarray
+    is_paper: np.ndarray
+    """By cell, whether its region looks like the paper round the figures."""
 
     def divided(self, labels: np.ndarray, parents: Sequence[int]) -> "Cells":
         """With finer labels, each part of the cell that `parents` names for it."""
-        tables = {name: getattr(self, name)[list(parents)] for name in ("peak", "region", "space")}
+        tables = {name: getattr(self, name)[list(parents)] for name in ("peak", "region", "space", "is_paper")}
         return replace(self, labels=labels, **tables)
 
     @cached_property
@@ -153,10 +155,13 @@ def _round_the_figure(
     return graph.components(count, first[pinched], second[pinched])[region]
 
 
-def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) -> Cells:
+def find_cells(
+    lines: np.ndarray, gap: float, chance: np.ndarray | None = None, paper: np.ndarray | None = None
+) -> Cells:
     """A neck up to `gap` wide, as a share of the short side, parts two regions, as does a likely continuation.
 
-    `chance` is `gaps.continued`'s. Without it, every neck is taken for a gap in a line.
+    `chance` is `gaps.continued`'s. Without it, every neck is taken for a gap in a line. `paper` is a mask of any
+    size. Without it, the region that lines most of the page's edge is taken for paper.
     """
     if lines.all():
         lines = ~lines
@@ -176,4 +181,8 @@ def find_cells(lines: np.ndarray, gap: float, chance: np.ndarray | None = None) 
         region, cell[borders.sides], borders.inked, rim(labels)[~rim(lines)], side_of(size_of(lines))
     )
     peak, space = graph.maxima(cell, peak, count), graph.maxima(cell, space, count)
-    return Cells(labels, lines, cv2.convertScaleAbs(room), chance, peak, region, space)
+    if paper is None:
+        is_paper = region == np.bincount(region[rim(labels)]).argmax()
+    else:
+        is_paper = labelmap.share_of(region[resize_nearest(labels, size_of(paper))], paper, count)[region] > 0.5
+    return Cells(labels, lines, cv2.convertScaleAbs(room), chance, peak, region, space, is_paper)

@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from . import graph, labelmap
-from .cells import Cells
+from .cells import LIKELY_LINE, Cells
 from .colour import PAPER
 from .dabs import Dabs
 from .sizes import resize_nearest, side_of, size_of
@@ -26,6 +26,7 @@ _SPECK = 0.006
 # Paint over this share of a cell is a finished flat, and not a hint.
 _FILLED = 0.7
 # Colour flows across no continuation that is surer than this, of 255, before the neighbours have been asked.
+# Between the paper and a silhouette, a likely one is enough.
 _SURE_LINE = 240
 # A steep power, so that one doubtful pixel of a continuation lets through more than many sure ones.
 _DOUBT_POWER = 8
@@ -146,10 +147,27 @@ def _spread(cells: Cells, owner: np.ndarray, filled: np.ndarray, paper: int, to_
     owner = np.where(mixed, owner, highest[cells.space])
     if not to_neighbours:
         return owner
-    owner = graph.propagate(owner, first, second, flow * (borders.chance < _SURE_LINE))
+    holds = np.where(cells.is_paper[first] == cells.is_paper[second], _SURE_LINE, LIKELY_LINE)
+    owner = graph.propagate(owner, first, second, flow * (borders.chance < holds))
     backdrop = (owner == paper) | np.isin(cells.region, cells.region[cells.on_rim.argmax()])
     # Whoever filled a region to its lines meant the white beside it too.
-    return graph.propagate(owner, first, second, _ties(cells, backdrop) * ~(filled[first] | filled[second]))
+    ties = _ties(cells, backdrop) * ~(filled[first] | filled[second])
+    # A shape in the ground's colour would vanish, so the ground passes on only paper.
+    passed = np.where(backdrop & cells.is_paper & (owner > 0), paper, owner)
+    return np.where(owner > 0, owner, graph.propagate(passed, first, second, ties))
+
+
+def _without_false_shapes(cells: Cells, owner: np.ndarray) -> np.ndarray:
+    """By cell, the one that it goes with: itself, or the background if it is paper that no ink parts from that.
+
+    Such a region, as between two whiskers, is a shape only if a dab says so.
+    """
+    numbers, sides = np.arange(len(owner)), cells.borders.sides
+    outside = cells.is_paper & np.isin(cells.region, cells.region[cells.on_rim > 0])
+    paper = outside | (cells.is_paper & (owner == 0))
+    passable = paper[sides].all(0) & ~cells.borders.inked
+    hosts = graph.propagate(numbers * outside, sides[0], sides[1], passable.astype(float))
+    return np.where(hosts > 0, hosts, numbers)
 
 
 def _ties(cells: Cells, backdrop: np.ndarray) -> np.ndarray:
@@ -169,8 +187,10 @@ def flat(cells: Cells, layers: Sequence[Dabs] = (), to_neighbours: bool = False,
     cells, colours, owner, filled = _seeded(cells, layers)
     paper, colours = len(colours), np.vstack([colours, PAPER])
     owner = _spread(cells, owner, filled, paper, to_neighbours)
+    alike = _without_false_shapes(cells, owner)
+    owner = owner[alike]
     # Specks join a region beside them, so that colour runs under hatching.
-    flats = graph.distinct_pairs(cells.region, owner)[2]
+    flats = graph.distinct_pairs(cells.region[alike], owner)[2]
     peak = graph.maxima(flats, cells.peak, len(flats))
     speck = peak[flats] < min(peak.max(), _SPECK * side_of(size_of(cells.labels)))
     first, second = cells.borders.sides
@@ -179,8 +199,8 @@ def flat(cells: Cells, layers: Sequence[Dabs] = (), to_neighbours: bool = False,
     hosts = graph.propagate(flats * ~speck, first, second, _ties(cells, (owner == paper) & ~speck) * allowed)
     owner_of = graph.maxima(flats, owner, len(flats))
     flats = np.where((hosts > 0) & (yields | (owner_of[hosts] == owner)), hosts, flats)
-    # The page's ground is what lines most of its edge or holds an upper corner. Other regions there are cropped shapes.
-    ground = flats[[cells.on_rim.argmax(), cells.labels[0, 0], cells.labels[0, -1]]]
+    # The page's ground holds an upper corner or looks like paper. Other regions at its edge are land or cropped shapes.
+    ground = flats[np.r_[cells.labels[0, [0, -1]], np.flatnonzero(cells.is_paper & (cells.on_rim > 0))]]
     if len(ground := ground[owner_of[ground] == paper]) and one_ground:
         flats[np.isin(flats, ground)] = ground[0]
     # A cell that was divided has no pixels left.

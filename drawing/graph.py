@@ -44,3 +44,16 @@ def propagate(seeds: np.ndarray, first: np.ndarray, second: np.ndarray, affinity
         lowest = np.unique(joined, return_index=True)[1][joined]
         groups, source, target = lowest[groups], lowest[source], lowest[target]
     return np.where(groups < offset, groups, 0)
+
+
+def minimum_cut(gains: np.ndarray, first: np.ndarray, second: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The nodes with the highest sum of `gains`, less the `costs` of the edges that leave them, in whole numbers."""
+    nodes, source, sink = np.arange(len(gains)), len(gains), len(gains) + 1
+    tails, heads = (
+        np.r_[first, second, np.where(gains > 0, source, nodes)],
+        np.r_[second, first, np.where(gains > 0, nodes, sink)],
+    )
+    capacities = np.rint(np.r_[costs, costs, np.abs(gains)]).astype(np.int32)
+    network = sparse.csr_matrix((capacities, (tails, heads)), shape=(sink + 1, sink + 1))
+    unused = network - sparse.csgraph.maximum_flow(network, source, sink).flow > 0
+    return np.isin(nodes, sparse.csgraph.breadth_first_order(unused, source, return_predecessors=False))

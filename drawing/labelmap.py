@@ -175,6 +175,7 @@ def flatten(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return paint(median_colours(picture, labels), labels)
 
 
-def share_of(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """By label, the share of the region that `mask` covers."""
-    return np.bincount(labels[mask], minlength=labels.max() + 1) / np.maximum(areas(labels), 1)
+def share_of(labels: np.ndarray, mask: np.ndarray, count: int = 0) -> np.ndarray:
+    """By label, for at least `count` labels, the share of the region that `mask` covers."""
+    whole = areas(labels, count)
+    return np.bincount(labels[mask], minlength=len(whole)) / np.maximum(whole, 1)

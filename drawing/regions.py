@@ -8,6 +8,7 @@ import numpy as np
 from . import gaps, labelmap
 from .cells import Cells, find_cells
 from .flatting import flat
+from .open_shapes import closed_cells
 from .reading import Drawing
 from .sizes import resize_nearest, size_of
 
@@ -19,8 +20,10 @@ _cells: WeakKeyDictionary[Drawing, tuple[float, Cells]] = WeakKeyDictionary()
 def cells_of(drawing: Drawing, gap: float = GAP) -> Cells:
     """A drawing's cells, kept for as long as it is. With a `gap` of 0, no line is continued."""
     if drawing not in _cells or _cells[drawing][0] != gap:
-        chance = gaps.continued(drawing.ink, drawing.width) if gap > 0 else np.zeros_like(drawing.ink)
-        _cells[drawing] = gap, find_cells(drawing.lines, gap, chance)
+        if gap > 0:
+            _cells[drawing] = gap, closed_cells(drawing, gap, gaps.continued(drawing.ink, drawing.width))
+        else:
+            _cells[drawing] = gap, find_cells(drawing.lines, gap, np.zeros_like(drawing.ink))
     return _cells[drawing][1]
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..drawing import changes, labelmap
+from ..drawing import changes, labelmap, segments
 from ..drawing.changes import Box, Pieces
 from ..drawing.colour import difference
 from ..drawing.layers import Layers
@@ -137,12 +137,25 @@ class LayerEdit:
         differs = widen(difference(old.picture, new.picture) > ROUNDING, 3)
         return changes.only_in(new.lines, old.lines) & differs, changes.only_in(old.lines, new.lines) & differs
 
+    def _erased_flats(self, gap: float) -> np.ndarray:
+        """The flats that lost their outlines, which may have been open, and have no new line close by."""
+        added, erased = self._edited_lines
+        if not erased.any():
+            return erased
+        box, found = changes.bounds(erased), np.zeros_like(erased)
+        box = changes.grown(box, max(erased[box].shape), 0, size_of(erased))
+        flats = segments.regions_of(self.page.palette[box])
+        relined = labelmap.touched(flats, widen(added[box], gap))
+        found[box] = changes.enclosed_by(flats, erased[box], _OWN_OUTLINE) & ~relined
+        return found
+
     def _line_pieces(self, heed_cancel: Callable[[], None]) -> Iterator[_Lines]:
         if self.drawing is self.page.drawing:
             return
         gap = GAP * min(self.drawing.size)
+        unlined = self._erased_flats(gap)
         # Lines with no more than a gap between them may close one shape.
-        pieces = Pieces.of(widen(np.logical_or(*self._edited_lines), max(gap, 7)))
+        pieces = Pieces.of(widen(np.logical_or(*self._edited_lines), max(gap, 7)) | unlined)
         for label, bounds in pieces.boxes.items():
             box = self.picture.editor.crop(bounds)
             area = pieces.labels[box] == label
@@ -150,6 +163,7 @@ class LayerEdit:
             old = self.page.drawing.lines[box]
             was, now = (_regions(one, gap / min(area.shape), heed_cancel) for one in (old, (old & ~erased) | added))
             born, gone = changes.enclosed_by(now, added, _OWN_OUTLINE), changes.enclosed_by(was, erased, _OWN_OUTLINE)
+            gone |= unlined[box] & area
             heed_cancel()
             touched = np.zeros_like(area)
             if self.picture.editor.model.settings.shades:

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from ..samplers.bridge import Schedule
+from ..unet import UNet
 from .conditioning import Conditioning, overlay, per_item
 from .stage_table import PICTURE_SPREAD, STAGES, Architecture
-from .unet import UNet
 
 
 class StageNetwork(nn.Module):

@@ -16,7 +16,6 @@ from ..drawing.dabs import Dabs, find_dabs
 from ..drawing.flatting import Flats, flat
 from ..drawing.layers import Layers
 from ..drawing.marks import Paint
-from ..drawing.open_shapes import with_open_shapes
 from ..drawing.reading import Drawing
 from ..drawing.sizes import resize_nearest
 from ..drawing.subdivision import with_scenery
@@ -60,7 +59,6 @@ def _unsettled(layers: Layers) -> np.ndarray:
 
 
 def _to_propose_for(drawing: Drawing, found: Flats) -> Layers:
-    found = with_open_shapes(found, drawing)
     return Layers(drawing, found.labels, found.colours, settled=found.settled, background=found.background)
 
 

@@ -59,8 +59,9 @@ def test_a_lone_dab_never_floods_the_page(gap):
     assert share(palette, (flat_shapes() == flat_shapes()[0, 0]).all(-1), PAPER) > 0.995
 
 
-def test_a_dab_on_the_background_fills_all_of_it_and_no_shape():
-    palette = flats(shapes(gap=0.02), dabbed(transparent(), (OUTSIDE, BLUE)), undabbed="empty")
+@pytest.mark.parametrize(("undabbed", "gap"), [("empty", 0.02), ("auto", 0), ("auto", 0.02)])
+def test_a_dab_on_the_background_fills_all_of_it_and_no_shape(undabbed, gap):
+    palette = flats(shapes(gap=gap), dabbed(transparent(), (OUTSIDE, BLUE)), undabbed=undabbed)
     assert (palette == flat_shapes(colours=(PAPER, PAPER, PAPER, BLUE))).all(-1).mean() > 0.99
 
 
@@ -179,7 +180,7 @@ def test_one_more_dab_does_not_analyse_the_drawing_again(monkeypatch):
         return lambda *given: calls.append(work) or work(*given)
 
     monkeypatch.setattr(reading, "read", counted(reading.read))
-    monkeypatch.setattr(regions, "find_cells", counted(regions.find_cells))
+    monkeypatch.setattr(regions, "closed_cells", counted(regions.closed_cells))
     recent.forget_drawings()
     lines, hints, undabbed = divided_square()
     flats(lines, hints)

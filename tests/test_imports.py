@@ -6,6 +6,7 @@ from importlib.util import resolve_name
 from sketchbridge.tools.server import ROOT
 
 FLOORS = [
+    ["unet"],
     ["drawing", "samplers"],
     ["networks", "formats"],
     ["backbones"],

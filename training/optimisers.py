@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..networks.unet import UNet
+from ..unet import UNet
 
 if not hasattr(torch.optim, "Muon"):
     raise ImportError(f"Training needs torch 2.9 or later, but this is torch {torch.__version__}. Update it.")

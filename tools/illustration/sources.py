@@ -136,12 +136,17 @@ def openmoji_files(sources: Path) -> list[Path]:
     ]
 
 
-def openmoji_cutouts(file: Path) -> list[Cutout]:
-    """Its regions are those that its lines enclose, as they would be for a user's drawing."""
+def openmoji_layers(file: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its lines, their centres, and the picture with its alpha."""
     svg = file.read_text("utf-8")
     ink = _rasterised(file.parents[2].joinpath("black", "svg", file.name).read_text("utf-8"), SIDE)
     lines = (ink[..., 3] > 127) & (ink[..., :3].max(-1) < 128)
-    centres, picture = pen.skeletonize(lines & ~erode(lines, 6)), _rasterised(svg, SIDE)
+    return lines, pen.skeletonize(lines & ~erode(lines, 6)), _rasterised(svg, SIDE)
+
+
+def openmoji_cutouts(file: Path) -> list[Cutout]:
+    """Its regions are those that its lines enclose, as they would be for a user's drawing."""
+    lines, centres, picture = openmoji_layers(file)
     painted = (picture[..., 3] > 127) & ~dilate(lines, 1)
     if not centres.any() or painted.mean() < 0.05:
         return []

@@ -1,4 +1,4 @@
-"""The small UNet behind all three stages.
+"""The small UNet behind all three stages, and the silhouettes.
 
 It has no normalisation over space, so a network trained on crops behaves alike on any canvas, and a
 tile or an edit's crop is drawn as it would be within the whole picture.
