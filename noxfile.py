@@ -33,7 +33,7 @@ def _comfyui(session: nox.Session) -> Path:
 
 def _install(session: nox.Session, *packages: str) -> Path:
     """Install ComfyUI's needs and `packages`, and say where ComfyUI is."""
-    session.install("torch==2.14.1", "torchvision==0.29.1")
+    session.install("torch==2.16.0", "torchvision==0.29.2")
     comfyui, needs = _comfyui(session), Path(session.create_tmp(), "requirements.txt")
     # Core's own templates are large, and nothing here opens them.
     lines = (comfyui / "requirements.txt").read_text().splitlines()

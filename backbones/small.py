@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 from ..networks.device import Placement
 from ..networks.illustration import IllustrationNetwork
@@ -47,7 +48,7 @@ class SmallNetworks:
         self._models: dict[str, SmallModel] = {}
 
     @classmethod
-    def from_folder(cls, folder: Path | str, subject: str = "", device: str | None = None) -> "SmallNetworks":
+    def from_folder(cls, folder: Path | str, subject: str = "", device: str | None = None) -> Self:
         """The stages that a training run left in `folder`."""
         if not (files := _files_in(folder)):
             raise FileNotFoundError(f"{folder} holds no sketch.safetensors, palette.safetensors or image.safetensors.")

@@ -25,7 +25,7 @@ from ..host.latents import LatentCodec
 from ..host.sampler import sampling_from
 from ..samplers.levels import Sampling
 
-Formula = Callable[[Tensor, Tensor], Tensor]
+type Formula = Callable[[Tensor, Tensor], Tensor]
 """(u, sigma) -> x0"""
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self
 
 import cv2
 import numpy as np
@@ -26,8 +26,6 @@ from ..formats.files import open_rgb
 from ..formats.recent import forget_drawings
 from .cost import measured
 from .setting import SHEET_ITEMS, Setting, Table, as_array, as_image
-
-Result = TypeVar("Result")
 
 DABS, GAPS = 20, 60
 # A colour further than this (CIE76) from the artist's is wrong.
@@ -57,7 +55,7 @@ class Trial:
     dabbed: np.ndarray
 
     @classmethod
-    def of(cls, path: Path, dabs: int, gaps: int, seed: int = 0) -> "Trial":
+    def of(cls, path: Path, dabs: int, gaps: int, seed: int = 0) -> Self:
         """The largest regions get a dab each, and then gaps are rubbed out of the thin lines."""
         lines = open_rgb(path)[..., 0].copy()
         truth, ink = open_rgb(path.with_name(path.name.replace(".lines.", ".flats."))), lines < 128
@@ -93,7 +91,7 @@ def watershed(trial: Trial) -> np.ndarray:
     return colours[segmentation.watershed(distance_to(~ink) - distance_to(ink), markers)]
 
 
-def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def _timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     """The flats, and the processor time of all threads, which neither more cores nor a busy machine changes."""
     started = time.process_time()
     result = work()

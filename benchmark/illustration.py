@@ -29,7 +29,7 @@ from .cost import measured
 from .measures import colour_error
 from .setting import Setting, Table, as_array, as_image
 
-Render = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type Render = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(lines, flats) -> the picture"""
 _SHEET_SIZE = 24
 # In L*.

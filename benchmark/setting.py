@@ -52,7 +52,7 @@ class Case:
         return as_image(self.sketch), as_image(self.palette)
 
 
-Method = Callable[[Case, int], Tensor]
+type Method = Callable[[Case, int], Tensor]
 """(case, seed) -> an IMAGE"""
 
 

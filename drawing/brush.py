@@ -14,7 +14,7 @@ _FINEST = 4
 # It is enlarged only as far as this many pixels.
 _ENLARGED_PIXELS = 16_000_000
 
-Covered = tuple[tuple[np.ndarray, ...], np.ndarray]
+type Covered = tuple[tuple[np.ndarray, ...], np.ndarray]
 """The rows and columns of the pixels that a stroke touches, and how fully it covers each, from 0 to 1."""
 
 

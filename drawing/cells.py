@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -57,7 +58,7 @@ class Cells:
     is_paper: np.ndarray
     """By cell, whether its region looks like the paper round the figures."""
 
-    def divided(self, labels: np.ndarray, parents: Sequence[int]) -> "Cells":
+    def divided(self, labels: np.ndarray, parents: Sequence[int]) -> Self:
         """With finer labels, each part of the cell that `parents` names for it."""
         tables = {name: getattr(self, name)[list(parents)] for name in ("peak", "region", "space", "is_paper")}
         return replace(self, labels=labels, **tables)

@@ -1,6 +1,7 @@
 """What differs between two versions of a layer, and which regions that affects."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from . import labelmap, pen
 from .morphology import dilate
 from .sizes import Size, rim
 
-Box = tuple[slice, slice]
+type Box = tuple[slice, slice]
 
 
 def grown(box: Box, margin: int, least: int, size: Size) -> Box:
@@ -38,12 +39,12 @@ class Pieces:
     """By label, the largest first, so that a shape comes before what is drawn in it."""
 
     @classmethod
-    def numbered(cls, labels: np.ndarray) -> "Pieces":
+    def numbered(cls, labels: np.ndarray) -> Self:
         boxes = {label: box for label, box in enumerate(ndimage.find_objects(labels), 1) if box}
         return cls(labels, dict(sorted(boxes.items(), key=lambda item: -labels[item[1]].size)))
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Pieces":
+    def of(cls, mask: np.ndarray) -> Self:
         """The connected parts of a mask."""
         labels, box = np.zeros(mask.shape, np.int32), bounds(mask)
         if not labels[box].size:

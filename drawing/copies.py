@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import cv2
 import numpy as np
@@ -44,7 +45,7 @@ class Marks:
     exact: bool = True
     """Whether the colours are free of compression."""
 
-    def resized(self, size: tuple[int, int]) -> "Marks":
+    def resized(self, size: tuple[int, int]) -> Self:
         if size == size_of(self.painted):
             return self
         painted, masked = (

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
+from typing import Self
 
 import numpy as np
 
 from . import graph, labelmap
 from .cells import LIKELY_LINE, Cells
+from .changes import Box
 from .colour import PAPER
 from .dabs import Dabs
 from .sizes import resize_nearest, side_of, size_of
@@ -33,8 +35,6 @@ _DOUBT_POWER = 8
 # What a line encloses is seldom background, so the background's ties across ink count for little.
 _BACKGROUND_TIE = 0.05
 
-Box = tuple[slice, slice]
-
 
 @dataclass(frozen=True)
 class Flats:
@@ -47,12 +47,12 @@ class Flats:
     background: np.ndarray
     """Whether it is open background with no dab."""
 
-    def with_patches(self, patches: np.ndarray, colours: np.ndarray) -> "Flats":
+    def with_patches(self, patches: np.ndarray, colours: np.ndarray) -> Self:
         """With further regions laid on top in their own shapes: those of the label map `patches`."""
         labels = labelmap.overlaid(self.labels, patches, len(self.colours))
         used, new = np.r_[True, labelmap.areas(labels)[1:] > 0], np.ones(len(colours) - 1, bool)
         tables = np.r_[self.colours, colours[1:]], np.r_[self.settled, new], np.r_[self.background, ~new]
-        return Flats(
+        return type(self)(
             labels if used.all() else labelmap.relabel(labels), *(table[: len(used)][used] for table in tables)
         )
 

@@ -9,7 +9,7 @@ from . import labelmap
 from .morphology import dilate, distance_to
 from .sizes import rim
 
-Light = tuple[float, float]
+type Light = tuple[float, float]
 """The unit vector (x, y) toward the light, with y running down the page."""
 LIGHTS: dict[str, Light] = {
     name: (math.cos(turn * math.pi / 4), math.sin(turn * math.pi / 4))

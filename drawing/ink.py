@@ -59,7 +59,7 @@ def levels(darkness: np.ndarray) -> tuple[float, float]:
     return grain, _quantile(counts, 0.9)
 
 
-def ridges(darkness: np.ndarray, floor: float | np.ndarray) -> np.ndarray:
+def ridges(darkness: np.ndarray, floor: float | np.uint8 | np.ndarray) -> np.ndarray:
     """Marks out to half of their own darkness, so that faint and bold lines are found alike."""
     return darkness > np.maximum(widen(darkness, _EDGE_WINDOW) // 2, np.uint8(floor))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Layers:
     light: Light = (0.0, 0.0)
 
     @classmethod
-    def from_palette(cls, drawing: Drawing, palette: np.ndarray, size: Size | None = None) -> "Layers":
+    def from_palette(cls, drawing: Drawing, palette: np.ndarray, size: Size | None = None) -> Self:
         """The layers of a palette that arrives as pixels, brought to `size`."""
         size = size or size_of(palette)
         unmixed = resize_nearest(palette, size)
@@ -41,7 +42,7 @@ class Layers:
         return cls(drawing, labels, labelmap.median_colours(unmixed, labels), resize(palette, size))
 
     @classmethod
-    def blank(cls, size: Size) -> "Layers":
+    def blank(cls, size: Size) -> Self:
         """No ink and no paint. Unpainted is mid-grey, which a model reads as 0."""
         return cls(Drawing.empty(size), np.zeros(size, np.int32), np.full((1, 3), 128, np.uint8))
 
@@ -58,10 +59,10 @@ class Layers:
         """The labels, with 0 where no colour is chosen yet."""
         return self.labels if self.settled is None else self.labels * self.settled[self.labels]
 
-    def resized(self, size: Size) -> "Layers":
+    def resized(self, size: Size) -> Self:
         return replace(self, labels=resize_nearest(self.labels, size), pixels=resize(self.palette, size))
 
-    def repainted(self, drawing: Drawing, palette: np.ndarray, painted: np.ndarray) -> "Layers":
+    def repainted(self, drawing: Drawing, palette: np.ndarray, painted: np.ndarray) -> Self:
         """With other ink, and a palette that has new regions where it was `painted`."""
         labels = self.labels
         if painted.any():

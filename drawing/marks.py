@@ -35,7 +35,7 @@ _COPIED = 0.25
 # A copied line is within this many levels of the sketch's. A layer that is this opaque has a ground of its own.
 _SAME_INK, _OPAQUE = 48, 0.95
 
-Paint = tuple[np.ndarray, np.ndarray]
+type Paint = tuple[np.ndarray, np.ndarray]
 """Colours, and where they count."""
 
 

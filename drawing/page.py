@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -26,7 +27,7 @@ class Page:
     blank: bool = False
 
     @classmethod
-    def white(cls, size: Size) -> "Page":
+    def white(cls, size: Size) -> Self:
         return cls(np.full((*size, 4), 255, np.uint8), blank=True)
 
     @property

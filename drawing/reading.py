@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -56,7 +57,7 @@ class Drawing:
     """The page without its ink. None for white."""
 
     @classmethod
-    def empty(cls, size: Size) -> "Drawing":
+    def empty(cls, size: Size) -> Self:
         return cls(np.full((*size, 3), 255, np.uint8), np.zeros(size, np.uint8), np.zeros(size, bool))
 
     @property

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 MAX_PIXELS = 64_000_000
 
 

@@ -17,7 +17,7 @@ from .colour import channel_max, difference, to_lab
 from .morphology import dilate, distance_to
 from .sizes import resize_nearest, size_of, with_area
 
-Colour = tuple[int, ...]
+type Colour = tuple[int, ...]
 
 _NUMBER = r"\d*\.?\d+%?"
 _TOKEN = re.compile(

@@ -41,7 +41,7 @@ def batch_of(counts: dict[str, int]) -> int:
     return max(counts.values())
 
 
-Arrays = tuple[np.ndarray, ...]
+type Arrays = tuple[np.ndarray, ...]
 
 
 def map_chunks(

@@ -1,7 +1,6 @@
 """Picture files, for Python, the command line and the trainer. Inside ComfyUI, LoadImage does the reading."""
 
 import io
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +20,9 @@ def pictures_in(folder: Path) -> list[Path]:
     suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     suffixes -= {".eps", ".ps", ".h5", ".hdf", ".mpg", ".mpeg"}
     found = []
-    for root, folders, names in os.walk(folder):
+    for root, folders, names in folder.walk():
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(root, name) for name in names if Path(name).suffix.lower() in suffixes and name[0] != "."]
+        found += [root / name for name in names if Path(name).suffix.lower() in suffixes and name[0] != "."]
     return sorted(found)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import cv2
 import numpy as np
@@ -33,7 +34,7 @@ class MaskInput:
         check_limits(name, self.count, self.size)
 
     @classmethod
-    def unless_empty(cls, name: str, masks: Tensor | None) -> "MaskInput | None":
+    def unless_empty(cls, name: str, masks: Tensor | None) -> Self | None:
         """LoadImage gives a 64×64 block of zeros for a file with no mask. That counts as not connected."""
         return None if masks is None or (masks.shape[-2:] == (64, 64) and not masks.any()) else cls(name, masks)
 

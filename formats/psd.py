@@ -20,7 +20,7 @@ _MAX_SIDE = 30_000
 _CHANNEL_IDS = -1, 0, 1, 2
 """Alpha, red, green and blue."""
 
-Entry = tuple[records.LayerRecord, records.ChannelDataList]
+type Entry = tuple[records.LayerRecord, records.ChannelDataList]
 
 
 def _packed(plane: np.ndarray) -> bytes:

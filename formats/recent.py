@@ -4,7 +4,7 @@ import hashlib
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ _drawings: OrderedDict[tuple[object, ...], reading.Drawing] = OrderedDict()
 # The pieces of edits are kept until what they were made from takes this many bytes. They take a few times that.
 MAX_PIECE_BYTES = 40_000_000
 _pieces: OrderedDict[Hashable, tuple[int, Any]] = OrderedDict()
-T = TypeVar("T")
 
 
 def digest(source: np.ndarray | Hashable) -> Hashable:
@@ -55,7 +54,7 @@ class Identity:
         return isinstance(other, Identity) and self._thing() is not None and self._thing() is other._thing()
 
 
-def once(work: Callable[[], T], *sources: np.ndarray | Hashable) -> T:
+def once[T](work: Callable[[], T], *sources: np.ndarray | Hashable) -> T:
     """The result of `work`, which depends only on `sources`. It is kept between runs, so never write to it."""
     key = tuple(map(digest, sources))
     entry = _pieces.pop(key, None) or (sum(one.nbytes for one in sources if isinstance(one, np.ndarray)), work())

@@ -13,7 +13,7 @@ VERSION = 1
 MAX_CHARACTERS, MAX_STROKES, MAX_POINTS = 4_000_000, 5_000, 200_000
 MAX_WIDTH, MAX_COORDINATE, MAX_SCALE = 2048, 100_000, 2
 
-Pages = dict[str, list[Stroke]]
+type Pages = dict[str, list[Stroke]]
 """The strokes made on each picture, by its fingerprint."""
 
 

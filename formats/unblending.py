@@ -17,7 +17,7 @@ _LEAST_GRIP = np.float32(0.5)
 stain a refill. So a channel's layer passes its fair share by at most `_MOST_TINT`, and a grey layer is fitted as if
 the squares of the channels that it acts on summed to at least this. The rest is added or subtracted."""
 
-Shading = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+type Shading = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """Layers to multiply, to screen, to add and to subtract, in that order."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import comfy.sd
 import torch
@@ -71,7 +71,7 @@ class Checkpoint:
         families.check_prompt(self.patcher, "positive", self.positive)
         families.check_prompt(self.patcher, "negative", self.negative)
 
-    def with_bridge(self, path: Path) -> "Checkpoint":
+    def with_bridge(self, path: Path) -> Self:
         families.check_tunable(self.patcher)
         stage = weights.read_header(path, "bridge")["architecture"]["stage"]
         lora = weights.read_tensors(path)

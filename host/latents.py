@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import comfy.sd
@@ -50,7 +50,7 @@ class LatentCodec(Codec):
     def clip(self, state: Tensor) -> Tensor:
         return state
 
-    def with_colours(self) -> "LatentCodec":
+    def with_colours(self) -> Self:
         """Able to read and write colour. Finding out how loads the VAE, so it cannot wait until a run needs it."""
         known, kind = _colours_by_vae.setdefault(self.vae, {}), type(self.format)
         self.colours = known[kind] = known.get(kind) or recognised(self.encode) or self._stored_colours()

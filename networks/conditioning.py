@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -41,29 +42,29 @@ class Conditioning:
     def size(self) -> tuple[int, int]:
         return self.ink.shape[2], self.ink.shape[3]
 
-    def map(self, function: Callable[[Tensor], Tensor]) -> "Conditioning":
+    def map(self, function: Callable[[Tensor], Tensor]) -> Self:
         return replace(self, **{name: function(value) for name, value in vars(self).items() if value is not None})
 
     def overlaid(self, sketch_strength: float) -> Tensor:
         """The ink on the palette. At a strength of 2 it is black, and can be no darker."""
         return overlay(self.ink * min(sketch_strength, 2), self.palette)
 
-    def placed(self, item: int, canvas: tuple[int, int], box: tuple[slice, slice] | None = None) -> "Conditioning":
+    def placed(self, item: int, canvas: tuple[int, int], box: tuple[slice, slice] | None = None) -> Self:
         """For a batch of one: which picture it is, and which part of it if not the whole."""
         rows, columns = box or (slice(0, side) for side in canvas)
         return replace(self, place=torch.tensor([[item, *canvas, rows.start, columns.start, rows.stop, columns.stop]]))
 
-    def to(self, device: torch.device) -> "Conditioning":
+    def to(self, device: torch.device) -> Self:
         return self.map(lambda tensor: tensor.to(device))
 
     @classmethod
-    def cat(cls, parts: Sequence["Conditioning"]) -> "Conditioning":
+    def cat(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
         names = [name for name, value in vars(parts[0]).items() if value is not None]
         return cls(**{name: torch.cat([getattr(part, name) for part in parts]) for name in names})
 
-    def for_passes(self, passes: Sequence[tuple[float, float]]) -> "Conditioning":
+    def for_passes(self, passes: Sequence[tuple[float, float]]) -> Self:
         """The items again for each pass, which says how much of the ink and of the palette it sees."""
         return self.cat(
             [replace(self, has_ink=self.has_ink * ink, has_palette=self.has_palette * paint) for ink, paint in passes]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -18,7 +18,6 @@ from .stage_table import Architecture
 FORMAT = 2
 """Format 1 has no `look` in its architecture, and so takes the default."""
 BUNDLED = Path(__file__).parent.parent / "weights"
-Settings = TypeVar("Settings")
 
 
 def serialise(tensors: Mapping[str, Tensor], kind: str, architecture: Any, recipe: Mapping[str, Any]) -> bytes:
@@ -63,7 +62,7 @@ def _has_type(value: Any, annotation: Any) -> bool:
     return isinstance(value, (int, float) if annotation is float else annotation)
 
 
-def read_settings(path: Path, kind: str, settings: type[Settings]) -> Settings:
+def read_settings[Settings](path: Path, kind: str, settings: type[Settings]) -> Settings:
     """The dataclass that `serialise` was given as the architecture."""
     stored, types = read_header(path, kind)["architecture"], get_type_hints(settings)
     try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-Callback = Callable[[float, Callable[[], Tensor] | None], None]
+type Callback = Callable[[float, Callable[[], Tensor] | None], None]
 """Told the share of the work that is done, with a way to get a preview. It cancels the work by raising."""
 
 

@@ -1,6 +1,7 @@
 """The pull of each region's mean colour toward its flat's. It leaves texture as it is."""
 
 import math
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -34,7 +35,7 @@ class ColourSpace:
         """The mean state of areas with these (N, 3, regions) colours."""
         return colours
 
-    def to(self, device: torch.device) -> "ColourSpace":
+    def to(self, device: torch.device) -> Self:
         return self
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-Filter = Callable[[Tensor], Tensor]
+type Filter = Callable[[Tensor], Tensor]
 
 
 def _axis_filter(length: int, kept: int) -> Tensor:
@@ -47,7 +47,7 @@ class Pull:
         return x0 + self.strength * self.filter(self.reference - x0)
 
 
-PassWeights = dict[tuple[float, float], float]
+type PassWeights = dict[tuple[float, float], float]
 """For each pass of a step, named by how much of the sketch and of the strokes it sees: its weight."""
 
 

@@ -10,7 +10,7 @@ from . import bridge
 from .levels import Sampling
 from .noise import AddNoise
 
-Denoiser = Callable[[Tensor, float], Tensor]
+type Denoiser = Callable[[Tensor, float], Tensor]
 """(u, sigma) -> x0"""
 
 

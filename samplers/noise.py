@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-AddNoise = Callable[[int, Tensor, float], Tensor]
+type AddNoise = Callable[[int, Tensor, float], Tensor]
 """(step, the next state's mean, its standard deviation) -> the next state"""
 _MAX_PREDRAWN = 2**25
 

@@ -41,7 +41,7 @@ class _Recording:
         self.shoot(_MOVING if len(points) > 1 else _RESULT // 2)
         for ends in pairwise(np.array(points)):
             count = 2 + int(np.linalg.norm(ends[1] - ends[0]) // _STRIDE)
-            for point in self.canvas.on_screen(np.linspace(*ends, count)[1:].tolist()):
+            for point in self.canvas.on_screen([(x, y) for x, y in np.linspace(*ends, count)[1:].tolist()]):
                 self.mouse.move(*point)
                 self.shoot(_MOVING)
         with self.canvas.updating():

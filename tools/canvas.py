@@ -14,7 +14,7 @@ from playwright.sync_api import ElementHandle, Page
 from .server import Server
 from .templates import CANVAS
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 HOUSE: list[list[Point]] = [
     [(110, 270), (110, 450), (370, 450), (370, 270)],

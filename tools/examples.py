@@ -19,7 +19,7 @@ from ..formats.strokes import VERSION, parse
 from ..stages.canvas import Drawn, draw_strokes
 from .server import ROOT
 
-Points = list[tuple[float, float]]
+type Points = list[tuple[float, float]]
 
 SIDE = 512
 _CENTRE = np.array([256, 200])

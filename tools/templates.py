@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from . import examples
 
-Inputs = dict[str, Any]
+type Inputs = dict[str, Any]
 
 _SEED, _NAME = 5, "Sketchbridge"
 # Their full titles, made for the node search, are wider than a column.
@@ -35,7 +35,7 @@ class Node:
     show: str = ""
     """For a canvas, the title of the picture under its lines, if that is not the last one."""
 
-    def __getitem__(self, slot: int) -> tuple["Node", int]:
+    def __getitem__(self, slot: int) -> tuple[Self, int]:
         return self, slot
 
 

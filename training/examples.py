@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +14,6 @@ from ..networks.stage_table import STAGES, Architecture
 from .folder import INKS, PALETTES, PHOTO, SIDE, Picture
 
 CROP = 128
-Item = TypeVar("Item")
 
 
 class Example(NamedTuple):
@@ -25,7 +24,7 @@ class Example(NamedTuple):
     palette: np.ndarray
 
 
-def choose(folders: Sequence[Sequence[Item]], random: np.random.Generator) -> Item:
+def choose[Item](folders: Sequence[Sequence[Item]], random: np.random.Generator) -> Item:
     """A folder's share goes with the root of its size, so that a small, chosen set is not drowned."""
     shares = np.sqrt([len(folder) for folder in folders])
     folder = folders[random.choice(len(folders), p=shares / shares.sum())]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -35,7 +35,7 @@ class StageObjective(Objective):
             return unet_optimisers(self.network.unet, 8e-4, self.critic.judges)
         return unet_optimisers(self.network.unet, 1.5e-3)
 
-    def on(self, device: torch.device) -> "StageObjective":
+    def on(self, device: torch.device) -> Self:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def view(self, picture: Picture, random: np.random.Generator) -> Example:

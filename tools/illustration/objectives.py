@@ -84,7 +84,7 @@ class ProposalObjective(_IllustrationObjective):
         known_ground = from_the_rim(scene.regions == 0) & (np.isin(regions, regions[0]) | (random.random() < 0.6))
         form = self.network.features(scene.ink, regions, known_ground)
         layers = {"ink": scene.ink, "flats": colours[scene.regions], "painted": known[scene.regions]}
-        numbers = {"has_palette": known.any(), "designed": 0}
+        numbers = {"has_palette": float(known.any()), "designed": 0}
         return self._item(random, (0, 0), numbers, form=form.astype(np.float16), **layers)
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:

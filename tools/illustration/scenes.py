@@ -101,7 +101,13 @@ def compose(
         ink *= _field(side, 20, 1, random) > random.uniform(-1.8, -0.8)
     ink *= random.random() > 0.05
     return Scene(
-        regions.astype(np.int32), np.vstack(colours), (255 * ink).astype(np.uint8), depth, tuple(light), render, tone
+        regions.astype(np.int32),
+        np.vstack(colours),
+        (255 * ink).astype(np.uint8),
+        depth,
+        (light[0], light[1]),
+        render,
+        tone,
     )
 
 

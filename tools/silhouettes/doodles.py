@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from .strokes import Part, arc, loose, outline, placed, scatter, shape, stretched, through, turn
 
-Doodle = Callable[[Generator], list[Part]]
+type Doodle = Callable[[Generator], list[Part]]
 
 
 def blob(random: Generator) -> list[Part]:
@@ -113,7 +113,7 @@ def tree(random: Generator) -> list[Part]:
         side = (steps + 1) // 2 / tiers * np.where(steps % 2, 1, 0.45) + 1j * (2 * ((steps + 1) // 2) / tiers - 1.1)
         crown = through(np.r_[side[::-1], -side.conj()] + scatter(random, 0.04, 2 * len(side)), 0, 96)
     top = stretched([shape(random, crown, 0.3, random.choice([0, 0, random.random()]))], *random.uniform(0.35, 0.75, 2))
-    top += _detail(random, random.choice([0, 0, 3]), 0.2)
+    top += _detail(random, int(random.choice([0, 0, 3])), 0.2)
     stem = placed(
         trunk(random), 1j * (top[0].area[0].imag.max() - random.uniform(0.05, 0.45)), random.uniform(0.6, 1.4)
     )
@@ -176,6 +176,7 @@ def creature(random: Generator) -> list[Part]:
     upright, thin = random.random() < 0.4, random.random() < 0.5
     width, height = (random.uniform(0.15, 0.4), 0.5) if upright else (0.7, random.uniform(0.2, 0.45))
     feet = np.linspace(-0.65, 0.65, 2 if upright else random.integers(2, 5)) * width + 0.6j * height
+    limbs: list[tuple[complex, complex]]
     limbs = [(foot, 1j * turn(random.normal(-0.3 * foot.real / width, 0.15))) for foot in feet]
     limbs += [(side * 0.8 * width - 0.1j, side * turn(random.normal(0, 0.7))) for side in (-1, 1)[: 1 + upright]]
     parts = []

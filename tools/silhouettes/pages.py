@@ -99,7 +99,7 @@ def _landscape(random: Generator, drawn: Sequence[Part]) -> list[Part]:
     for _ in range(random.choice([0, 0, 0, 2, 6])):
         wave = _horizon(random, 0, LAND).strokes[0] * random.uniform(0.1, 0.45)
         parts.append(loose(wave + complex(random.uniform(-0.6, 0.6), random.uniform(min(level + 0.1, 1), 1))))
-    count = random.choice([0, 0, 0, 1, 2] if hilly else [0, 1, 1, 2, 3, 4])
+    count = int(random.choice([0, 0, 0, 1, 2] if hilly else [0, 1, 1, 2, 3, 4]))
     for across in (np.arange(count) + random.uniform(0.15, 0.85, count)) / max(count, 1) * 1.7 - 0.85:
         foot = level + random.choice([0, 0.05, random.uniform(0, 0.6)])
         parts += _standing(_subject(random, drawn), complex(across, foot), random.uniform(0.12, 0.6) / count**0.5)
@@ -107,7 +107,7 @@ def _landscape(random: Generator, drawn: Sequence[Part]) -> list[Part]:
 
 
 def _still_life(random: Generator, drawn: Sequence[Part]) -> list[Part]:
-    count = random.choice([1, 1, 1, 1, 1, 2, 3, 5])
+    count = int(random.choice([1, 1, 1, 1, 1, 2, 3, 5]))
     if count == 1:
         parts = _subject(random, drawn)
         foot, half = 1j * _bounds(parts)[1].imag, random.uniform(0.15, 0.4)
@@ -171,7 +171,7 @@ def page(random: Generator, drawn: Sequence[Part]) -> tuple[np.ndarray, np.ndarr
                 cv2.fillPoly(ink, area, (int(random.random() < solids),))
         cv2.polylines(ink, _pixels(part.strokes), False, (1,), pen)
     # The gap network mends most small gaps, and now and then joins lines that only come near each other.
-    _rub_out(random, ink, random.choice([4, 8, 16]), 3)
-    mended = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, square(random.choice([1, 3, 5, 9])))
+    _rub_out(random, ink, int(random.choice([4, 8, 16])), 3)
+    mended = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, square(int(random.choice([1, 3, 5, 9]))))
     _rub_out(random, ink, 6, 40)
     return ink > 0, from_the_rim(mended == 0), depths[::2, ::2].copy()

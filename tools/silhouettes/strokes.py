@@ -70,7 +70,7 @@ def outline(random: Generator) -> np.ndarray:
     """A closed path of about unit radius, from the bottom: round, lobed, spiky, a box or a polygon."""
     around, kind = np.linspace(0, 2 * np.pi, 97), random.random()
     if kind < 0.3:
-        count = random.choice([3, 4, 4, 4, 5, 7])
+        count = int(random.choice([3, 4, 4, 4, 5, 7]))
         corners = 1.2j * np.exp(2j * np.pi * (np.arange(count) + 0.5) / count) + scatter(random, 0.1, count)
         bottom = (corners[0] + corners[-1]) / 2
         return through([bottom, *corners, bottom], random.choice([0, 0.05, 0.2]), 96)
