@@ -18,6 +18,8 @@ from .sizes import resize_nearest, rim, side_of, size_of
 LIKELY_LINE = 96
 # Below this chance nothing suggests a line, and a neck is only the waist of one shape.
 NO_LINE = 8
+# What other shapes bound for more than this share of its outline may be a bay between them, as between legs.
+BAY = 2 / 3
 # A passage narrower than this share of the room on both sides of it is a neck.
 _NECK = 0.7
 # The watershed's 256 levels: room on a log scale up to here, continuations above it, and ink last.
@@ -82,6 +84,14 @@ class Cells:
         edge, count = rim(self.labels), len(self.peak)
         bare, reached = np.bincount(edge[~rim(self.lines)], minlength=count), np.bincount(edge, minlength=count)
         return np.where(reached > _FRAMED_SHARE * len(edge), reached, bare)
+
+    @cached_property
+    def stands_out(self) -> np.ndarray:
+        """By cell, whether its region is a shape with an outline against the paper, which a bay lacks."""
+        sides = self.borders.sides[:, self.borders.inked]
+        regions, count = self.region[sides].ravel(), len(self.peak)
+        on_shapes = np.bincount(regions, ~self.is_paper[sides[::-1]].ravel(), count)
+        return ~self.is_paper & (on_shapes < BAY * np.bincount(regions, minlength=count))[self.region]
 
 
 def _peaks(lines: np.ndarray, room: np.ndarray, chance: np.ndarray, scratch: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ _SPECK = 0.006
 # Paint over this share of a cell is a finished flat, and not a hint.
 _FILLED = 0.7
 # Colour flows across no continuation that is surer than this, of 255, before the neighbours have been asked.
-# Between the paper and a silhouette, a likely one is enough.
+# Between the paper and a shape that stands out from it, a likely one is enough.
 _SURE_LINE = 240
 # A steep power, so that one doubtful pixel of a continuation lets through more than many sure ones.
 _DOUBT_POWER = 8
@@ -147,7 +147,8 @@ def _spread(cells: Cells, owner: np.ndarray, filled: np.ndarray, paper: int, to_
     owner = np.where(mixed, owner, highest[cells.space])
     if not to_neighbours:
         return owner
-    holds = np.where(cells.is_paper[first] == cells.is_paper[second], _SURE_LINE, LIKELY_LINE)
+    outline = cells.is_paper[borders.sides].any(0) & cells.stands_out[borders.sides].any(0)
+    holds = np.where(outline, LIKELY_LINE, _SURE_LINE)
     owner = graph.propagate(owner, first, second, flow * (borders.chance < holds))
     backdrop = (owner == paper) | np.isin(cells.region, cells.region[cells.on_rim.argmax()])
     # Whoever filled a region to its lines meant the white beside it too.

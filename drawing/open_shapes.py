@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import Delaunay
 
 from . import graph, silhouettes
-from .cells import LIKELY_LINE, NO_LINE, Cells, find_cells
+from .cells import BAY, LIKELY_LINE, NO_LINE, Cells, find_cells
 from .form import from_the_rim
 from .morphology import broad_parts, erode, widen
 from .reading import Drawing
@@ -19,8 +19,6 @@ from .sizes import Size, resize, resize_mask, resize_nearest, side_of, size_of
 _DOUBTFUL, _SUREST = 1.0, 4.0
 # In logits, for each pixel of a closing line's length.
 _LINE_COST = 8.0
-# What closed shapes bound for more than this share of its outline is a bay between them, as between legs.
-_BAY = 2 / 3
 # The weights of a triangle's corners at the places where it is sampled.
 _SAMPLES = np.vstack([np.eye(3) / 2 + 1 / 6, 5 / 12 - np.eye(3) / 4])
 
@@ -46,7 +44,7 @@ def _closing_lines(bare: np.ndarray, bodies: np.ndarray, logits: np.ndarray) -> 
     for gain in gains.T:
         inside &= graph.minimum_cut(gain * inside, first, second, _LINE_COST * lengths * ~drawn)
         pieces = graph.components(len(inside), *(side[inside[first] & inside[second]] for side in (first, second)))
-        inside &= (np.bincount(pieces, on_bodies) < _BAY * np.bincount(pieces))[pieces]
+        inside &= (np.bincount(pieces, on_bodies) < BAY * np.bincount(pieces))[pieces]
         drawn |= inside[first] != inside[second]
     return ends[drawn].astype(int)
 

@@ -160,6 +160,16 @@ def test_a_likely_line_keeps_the_grounds_colour_out_of_a_silhouette(monkeypatch)
     assert (at(palette, (0.5, 0.5)), at(palette, (0.8, 0.5))) == (PAPER, BLUE)
 
 
+def test_a_likely_line_does_not_give_a_bay_the_figures_colour(monkeypatch):
+    mouth = [(0.52, 0.8), (0.62, 0.4), (0.38, 0.4), (0.48, 0.8)]
+    body = [(0.2, 0.8), (0.2, 0.15), (0.8, 0.15), (0.8, 0.8)]
+    page, chance = drawn(body + mouth + body[:1]), (255 - drawn(mouth[::3], width=7)[..., 0]) // 2
+    given_silhouette(monkeypatch, page, area(body))
+    monkeypatch.setattr("sketchbridge.drawing.gaps.continued", lambda *_: chance)
+    palette = flats(page, dabbed(transparent(), ((0.5, 0.25), RED)))
+    assert (at(palette, (0.5, 0.5)), at(palette, (0.3, 0.5))) == (PAPER, RED)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_minimum_cut_is_the_best_of_all_choices(seed):
     random = np.random.default_rng(seed)
