@@ -4,6 +4,8 @@ The open background is cut into triangles between its lines. A minimum cut then 
 or not, so that a shape is closed by few straight lines, and a doubtful one by none.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from scipy.spatial import Delaunay
@@ -66,7 +68,8 @@ def _cells_within(
     rows, columns = np.nonzero((lines & ~drawn)[1:, 1:])
     steep = lines[rows, columns + 1]
     cells.labels[rows + 1, columns + 1] = cells.labels[rows + steep, columns + ~steep]
-    return cells
+    # A closing line is a guess. It parts regions, but the ground's colour crosses it into a shape that has no dab.
+    return replace(cells, lines=drawn, chance=chance * (lines == drawn))
 
 
 def closed_cells(drawing: Drawing, gap: float, chance: np.ndarray) -> Cells:

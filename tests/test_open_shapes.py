@@ -151,6 +151,14 @@ def test_paper_behind_a_guessed_line_is_a_shape_only_with_a_dab(monkeypatch):
     assert (at(palette, (0.68, 0.5)), at(palette, (0.75, 0.5))) == (RED, PAPER)
 
 
+def test_among_dabs_a_closing_line_makes_a_shape_only_for_a_dab_within_it(monkeypatch):
+    roof, aerials = [(0.2, 0.6), (0.8, 0.6), (0.8, 0.9), (0.2, 0.9)], [(0.4, 0.2), (0.4, 0.6), (0.55, 0.6), (0.55, 0.2)]
+    page, between = drawn(roof + roof[:1], aerials), (0.47, 0.4)
+    assert not is_ground(given_silhouette(monkeypatch, page, area(roof) | area(aerials)), between)
+    for dabs, expected in ([], PAPER), ([(SKY, BLUE)], BLUE), ([(SKY, BLUE), (between, GREEN)], GREEN):
+        assert at(flats(page, dabbed(transparent(), ((0.5, 0.75), RED), *dabs)), between) == expected
+
+
 def test_a_likely_line_keeps_the_grounds_colour_out_of_a_silhouette(monkeypatch):
     outline = ring(0.5, 0.5, 0.2, 5, 355)
     chance = (255 - drawn(outline[[0, -1]], width=7)[..., 0]) // 2
