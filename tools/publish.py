@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from ..formats.files import open_rgb
 from . import examples, help_pages
 from .browser import front_end, open_template, template_card
+from .canvas import Canvas
 from .illustrations import illustrate, save_grid
 from .layout import workflow_of
 from .server import ROOT, Server, serve
@@ -34,6 +35,9 @@ def _thumbnails_of_graphs(server: Server, names: list[str]) -> None:
     with front_end(server) as (page, _):
         for name in names:
             open_template(page, template_card(page, name))
+            # A canvas is dark until its page has come from the server.
+            for index in range(page.evaluate(f"app.graph.findNodesByType('{CANVAS}').length")):
+                Canvas(page, server, index).size()
             shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((240, 130, 1700, 1000))
             ImageOps.pad(shot, (404, 404), color=(32, 32, 32)).save(_WORKFLOWS / f"{name}.jpg", quality=85)
 
