@@ -205,3 +205,24 @@ def test_paint_over_is_photographic_unless_the_look_is_asked_for():
     )
     assert np.array_equal(default, flowers) and look[350, 60].max() < 30
     assert delta_e(look[(marks == (*GREEN, 255)).all(-1)].mean(0), GREEN) < 6
+
+
+def test_an_open_outline_gets_a_colour_but_a_gap_between_legs_does_not():
+    page = np.full((512, 512, 3), 255, np.uint8)
+    crown = cv2.ellipse(page.copy(), (256, 230), (170, 150), 0, 110, 430, (0, 0, 0), 3)
+    palette = array(api.colour_flats(image(crown))[0])
+    assert at(palette, (0.5, 0.4)) != at(palette, (0.5, 0.95)) == at(palette, (0.05, 0.05))
+    legs = np.int32([(120, 80), (390, 80), (390, 450), (310, 450), (310, 200), (200, 200), (200, 450), (120, 450)])
+    cv2.line(cv2.polylines(page, [legs], True, (0, 0, 0), 3), (20, 10), (20, 500), (0, 0, 0), 6)
+    palette = array(api.colour_flats(image(page))[0])
+    assert at(palette, (0.5, 0.6)) == at(palette, (0.95, 0.05)) != at(palette, (0.5, 0.25))
+
+
+def test_land_below_an_open_line_gets_a_colour_but_whiskers_are_no_horizon():
+    page = np.full((512, 512, 3), 255, np.uint8)
+    peak = cv2.polylines(page.copy(), [np.int32([(40, 400), (250, 90), (330, 250), (470, 380)])], False, (0, 0, 0), 3)
+    palette = array(api.colour_flats(image(peak))[0])
+    assert at(palette, (0.5, 0.6)) == at(palette, (0.02, 0.95)) != at(palette, (0.1, 0.2)) == at(palette, (0.9, 0.2))
+    face = cv2.line(cv2.circle(page, (256, 256), 100, (0, 0, 0), 3), (40, 270), (470, 270), (0, 0, 0), 3)
+    palette = array(api.colour_flats(image(face))[0])
+    assert at(palette, (0.1, 0.9)) == at(palette, (0.1, 0.1))
