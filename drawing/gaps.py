@@ -1,14 +1,13 @@
 """Where lines would have gone: a small network that continues them across their gaps."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .line_networks import load
 from .sizes import resize, scaled, side_of, size_of
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "lines" / "gaps.safetensors"
@@ -46,13 +45,6 @@ class GapNetwork(nn.Module):
         return self.from_half(half + self.from_quarter(quarter + self.from_eighth(eighth)))
 
 
-@cache
-def load(path: Path) -> GapNetwork:
-    network = GapNetwork()
-    network.load_state_dict(load_file(path))
-    return network.eval().to(memory_format=torch.channels_last)
-
-
 def continued(ink: np.ndarray, line_width: float) -> np.ndarray:
     """For each pixel, the chance from 0 to 255 that a line runs there or would have.
 
@@ -65,5 +57,5 @@ def continued(ink: np.ndarray, line_width: float) -> np.ndarray:
     gain = max(1, _THINNEST * size[0] / (line_width * height)) / 255
     small = torch.from_numpy(resize(ink, (height, width)) * np.float32(gain)).clamp(max=1)[None, None]
     with torch.inference_mode():
-        logits = load(WEIGHTS)(functional.pad(small, (0, -width % _STRIDE, 0, -height % _STRIDE)))
+        logits = load(GapNetwork, WEIGHTS)(functional.pad(small, (0, -width % _STRIDE, 0, -height % _STRIDE)))
     return resize((255 * logits[0, 0, :height, :width].sigmoid()).byte().numpy(), size_of(ink))

@@ -1,14 +1,13 @@
 """What a drawing's lines stand for, however open they are: a small network tells paper from land and figures."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..unet import UNet
+from .line_networks import load
 from .sizes import Size, resize, scaled, size_of, with_area
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "lines" / "silhouettes.safetensors"
@@ -46,14 +45,8 @@ def seen(lines: np.ndarray, bare: np.ndarray) -> np.ndarray:
     return resize(np.dstack([lines, ~bare]) * np.uint8(255), scaled(size_of(lines), 0.5))
 
 
-@cache
-def load(path: Path) -> SilhouetteNetwork:
-    network = SilhouetteNetwork()
-    network.load_state_dict(load_file(path))
-    return network.eval().to(memory_format=torch.channels_last)
-
-
 def nearness(lines: np.ndarray, bare: np.ndarray) -> np.ndarray:
-    """(H, W, 3), at half size: the network's logits. Like the gap network, it runs on the CPU."""
+    """(H, W, 3), at half size: the network's logits."""
     with torch.inference_mode():
-        return load(WEIGHTS)(torch.from_numpy(seen(lines, bare))[None])[0].permute(1, 2, 0).contiguous().numpy()
+        logits = load(SilhouetteNetwork, WEIGHTS)(torch.from_numpy(seen(lines, bare))[None])
+        return logits[0].permute(1, 2, 0).contiguous().numpy()

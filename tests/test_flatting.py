@@ -22,7 +22,7 @@ from drawings import (
 )
 
 from sketchbridge import api
-from sketchbridge.drawing import gaps, graph, labelmap, proposal, reading, regions
+from sketchbridge.drawing import gaps, graph, labelmap, line_networks, proposal, reading, regions
 from sketchbridge.drawing.colour import to_lab
 from sketchbridge.formats import recent
 from sketchbridge.training import gaps as gap_training
@@ -200,7 +200,7 @@ def test_kept_drawings_are_bounded(monkeypatch):
 
 def test_the_gap_network_trains_to_a_file_that_loads(tmp_path):
     gap_training.train(tmp_path / "gaps.safetensors", 40)
-    network = gaps.load(tmp_path / "gaps.safetensors")
+    network = line_networks.load(gaps.GapNetwork, tmp_path / "gaps.safetensors")
     ink = 1 - torch.from_numpy(shapes(128, 2)[None, None, ..., 0]) / 255
     logits = network(ink)
     assert logits[ink > 0.5].mean() > logits[ink == 0].mean() + 1

@@ -10,7 +10,7 @@ from drawings import BLUE, GREEN, RED, array, at, colours, dabbed, flats, image,
 from torch.utils.data import default_collate
 
 from sketchbridge import api
-from sketchbridge.drawing import graph, open_shapes, silhouettes
+from sketchbridge.drawing import graph, line_networks, open_shapes, silhouettes
 from sketchbridge.drawing.flatting import flat
 from sketchbridge.drawing.morphology import dilate, erode
 from sketchbridge.drawing.reading import read
@@ -201,5 +201,7 @@ def test_the_recipe_makes_pages_that_the_network_knows_and_learns_from():
     assert batch["depths"].unique().tolist() == list(silhouettes.DEPTHS)
     (untrained := objective(batch)["cross entropy"]).backward()
     assert torch.count_nonzero(objective.network.unet.leave.weight.grad)
-    objective.network.load_state_dict(silhouettes.load(silhouettes.WEIGHTS).state_dict())
+    objective.network.load_state_dict(
+        line_networks.load(silhouettes.SilhouetteNetwork, silhouettes.WEIGHTS).state_dict()
+    )
     assert objective(batch)["cross entropy"] < untrained / 4
